@@ -1,0 +1,50 @@
+"""A scalar autodiff engine. To see how it works, read `ops.py` and then `value.py`."""
+
+from importlib import import_module
+from typing import Any
+
+from autograd import pickling
+from autograd.checking import gradcheck
+from autograd.diagram import Diagram
+from autograd.drawing import draw
+from autograd.errors import StaleGraphError, UndefinedError
+from autograd.functions import (
+    cos,
+    dot,
+    elu,
+    exp,
+    gelu,
+    leaky_relu,
+    log,
+    log1p,
+    maximum,
+    minimum,
+    primitive,
+    relu,
+    sigmoid,
+    silu,
+    sin,
+    softplus,
+    sqrt,
+    step,
+    tanh,
+    total,
+)
+from autograd.gradients import grad
+from autograd.probability import log_softmax, logsumexp, softmax
+from autograd.value import Value
+
+__all__ = [
+    "Diagram", "StaleGraphError", "UndefinedError", "Value", "cos", "dot", "draw", "elu", "exp",
+    "gelu", "grad", "gradcheck", "leaky_relu", "log", "log1p", "log_softmax", "logsumexp",
+    "maximum", "minimum", "primitive", "relu", "sigmoid", "silu", "sin", "softmax", "softplus",
+    "sqrt", "step", "tanh", "total",
+]  # fmt: skip
+
+pickling.install()
+
+
+def __getattr__(name: str) -> Any:
+    if name == "strategies":  # hypothesis is slow to load
+        return import_module("autograd.strategies")
+    raise AttributeError(f"module 'autograd' has no attribute '{name}'")

@@ -1,0 +1,105 @@
+"""A slope by finite differences, with a bound on its own error. It uses nothing of the engine.
+
+No one step suits every function: too small and rounding swamps the difference, too large and the
+curve bends. So we try steps from tiny to large, and keep the one whose neighbours agree with it.
+"""
+
+import math
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+EPSILON = sys.float_info.epsilon
+TOLERANCE = 1e-6
+GROWTH = 2.9  # not a power of two, so that rounding errors do not repeat from step to step
+
+
+@dataclass(frozen=True)
+class Estimate:
+    slope: float
+    error: float
+    """How far from `slope` the truth may be."""
+    gap: float = 0.0
+    """The slope on the right minus the slope on the left."""
+    shape: Literal["smooth", "kink", "jump"] = "smooth"
+
+    def allows(self, slope: float) -> bool:
+        """Could this be the slope? At a kink, anything between the two sides could."""
+        slack = TOLERANCE * max(abs(slope), abs(self.slope)) + self.error + abs(self.gap) / 2
+        return self.shape == "jump" or abs(slope - self.slope) <= slack
+
+    @property
+    def relative_error(self) -> float:
+        return (self.error + abs(self.gap)) / abs(self.slope) if self.slope else math.inf
+
+
+@dataclass(frozen=True)
+class _Sample:
+    step: float
+    slope: float
+    gap: float
+    rounding: float
+
+
+def estimate_slope(
+    f: Callable[[float], float], x: float, noise: float = 0.0, smallest: float | None = None
+) -> Estimate:
+    """The slope of f at x. `noise` bounds the rounding error that f makes on the way."""
+    smallest = smallest or max(abs(x) * 1e-11 if x else 1e-13, 1e-320)
+    samples: list[_Sample] = []
+    near: list[Estimate] = []
+    best = None
+    for sample in _samples(f, x, noise, smallest):
+        samples.append(sample)
+        if len(samples) < 4:
+            continue
+        estimate = _extrapolate(samples[-4:])
+        if not near or samples[-3].step <= 1e-3 * max(abs(x), 1.0):
+            near.append(estimate)
+        if best and abs(estimate.slope - best.slope) > 10 * (best.error + abs(best.gap)):
+            break  # the steps have outgrown the stretch of curve that we are measuring
+        if estimate.relative_error < (best.relative_error if best else 0.05):
+            best = estimate
+            if best.relative_error < 1e-9:
+                break
+    if not near:
+        return Estimate(0.0, math.inf)
+    if best is None:
+        first, third = (abs(s.slope * s.step) for s in (samples[0], samples[2]))
+        if first > 0.9 * third and abs(samples[0].slope) > 1e3 * samples[0].rounding:
+            return Estimate(0.0, math.inf, shape="jump")
+        best = min(near, key=lambda estimate: 10 * estimate.error + abs(estimate.gap))
+    if abs(best.gap) > 10 * best.error:
+        return Estimate(best.slope, best.error, best.gap, "kink")
+    return Estimate(best.slope, best.error + abs(best.gap))
+
+
+def _samples(f: Callable[[float], float], x: float, noise: float, h: float) -> Iterator[_Sample]:
+    def rise(to: float) -> float | None:
+        try:
+            change = f(to) - middle
+        except (ArithmeticError, ValueError):
+            return None
+        return change if math.isfinite(change) else None
+
+    middle = f(x)
+    sides = [side for side in (1, -1) if rise(x + side * h) is not None]  # one, at a domain's edge
+    while sides and h < 100 * max(abs(x), 1.0):
+        runs = [(x + side * h) - x for side in sides]
+        rises = [change for run in runs if (change := rise(x + run)) is not None]
+        if len(rises) < len(sides):
+            return
+        right, left = rises[0] / runs[0], rises[-1] / runs[-1]
+        rounding = noise + EPSILON * abs(middle) + EPSILON * max(map(abs, rises)) + 5e-324
+        yield _Sample(h, right / 2 + left / 2, right - left, 2 * rounding / h)
+        h *= GROWTH
+
+
+def _extrapolate(samples: list[_Sample]) -> Estimate:
+    """Richardson's method: on a smooth curve the slope is off by c·h², and the gap is c·h."""
+    pairs = list(zip(samples, samples[1:]))  # noqa: RUF007
+    slopes = [a.slope + (a.slope - b.slope) / (GROWTH**2 - 1) for a, b in pairs]
+    gaps = [a.gap + (a.gap - b.gap) / (GROWTH - 1) for a, b in pairs]
+    spread = max(slopes) - min(slopes) + (max(gaps) - min(gaps)) / 4
+    return Estimate(slopes[1], 2 * spread + samples[1].rounding, gaps[1])

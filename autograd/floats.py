@@ -1,0 +1,63 @@
+"""The functions that rules may call as `m.<name>`, for plain floats."""
+
+import math
+from math import cos, exp, expm1, fsum, log, log1p, pow, sin, sqrt, tanh
+
+__all__ = [
+    "above", "complement", "cos", "exp", "expm1", "fsum", "log", "log1p", "maximum", "minimum",
+    "normal_cdf", "pow", "ratio", "sech2", "sigmoid", "sin", "softplus", "sqrt", "tanh", "within",
+    "xlog1py", "xlogy",
+]  # fmt: skip
+
+
+def maximum(a: float, b: float) -> float:
+    return b if b > a else a
+
+
+def minimum(a: float, b: float) -> float:
+    return b if b < a else a
+
+
+def above(a: float, b: float) -> float:
+    return 1.0 if a > b else 0.0
+
+
+def sigmoid(x: float) -> float:
+    # Far to the left exp(-x) overflows, and σ(x) is exp(x) to the last digit.
+    return 1.0 / (1.0 + exp(-x)) if x > -700.0 else exp(x)
+
+
+def complement(y: float, x: float) -> float:
+    """1 − y for y = σ(x). Near 1, y has lost the digits that matter, so they come from x."""
+    return 1.0 - y if y < 0.99 else sigmoid(-x)
+
+
+def sech2(y: float, x: float) -> float:
+    """1 − y² for y = tanh(x), with the same care as `complement`."""
+    return 1.0 - y * y if -0.99 < y < 0.99 else 4.0 * sigmoid(2.0 * x) * sigmoid(-2.0 * x)
+
+
+def softplus(x: float) -> float:
+    return max(x, 0.0) + log1p(exp(-abs(x)))
+
+
+def normal_cdf(x: float) -> float:
+    return 0.5 * math.erfc(-x / sqrt(2.0))
+
+
+def within(x: float, low: float, high: float) -> float:
+    """x itself, but undefined outside the range."""
+    return x if low <= x <= high else math.nan
+
+
+# In these three a zero in front wins, as it does in the limit: 0·ln 0 is 0.
+def xlogy(x: float, y: float) -> float:
+    return x * log(y) if x else 0.0
+
+
+def xlog1py(x: float, y: float) -> float:
+    return x * log1p(y) if x else 0.0
+
+
+def ratio(x: float, y: float) -> float:
+    return x / y if x else 0.0

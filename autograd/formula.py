@@ -1,0 +1,144 @@
+"""Symbols to run the table's rules on. What comes out is the rule as a formula.
+
+A formula folds away what a person would not write: `1·x`, `0 + x`, `x¹`, `−(−x)`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from autograd import floats
+from autograd.ops import Op
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Formula:
+    """A symbol if it has no arguments; otherwise an operator or one of the functions of `m`."""
+
+    name: str
+    args: tuple[Term, ...] = ()
+
+    def __add__(self, other: Term) -> Term:
+        return add(self, other)
+
+    def __radd__(self, other: Term) -> Term:
+        return add(other, self)
+
+    def __sub__(self, other: Term) -> Term:
+        return subtract(self, other)
+
+    def __rsub__(self, other: Term) -> Term:
+        return subtract(other, self)
+
+    def __mul__(self, other: Term) -> Term:
+        return multiply(self, other)
+
+    def __rmul__(self, other: Term) -> Term:
+        return multiply(other, self)
+
+    def __truediv__(self, other: Term) -> Term:
+        return self if is_number(other, 1) else _formula("/", self, other)
+
+    def __rtruediv__(self, other: Term) -> Term:
+        return _formula("/", other, self)
+
+    def __pow__(self, other: Term) -> Term:
+        return self if is_number(other, 1) else _formula("pow", self, other)
+
+    def __rpow__(self, other: Term) -> Term:
+        return _formula("pow", other, self)
+
+    def __neg__(self) -> Term:
+        return self.args[0] if is_call(self, "neg") else _formula("neg", self)
+
+    def __pos__(self) -> Term:
+        return self
+
+    def __abs__(self) -> Term:
+        return _formula("abs", self)
+
+    def __bool__(self, *_: object) -> NoReturn:
+        raise TypeError("a symbol has no number to branch on")
+
+    __eq__ = __ne__ = __bool__
+    __hash__ = object.__hash__
+
+
+Term = Formula | float
+
+
+def _formula(name: str, *args: Term) -> Formula:
+    return Formula(name, tuple(arg if isinstance(arg, Formula) else float(arg) for arg in args))
+
+
+def is_number(term: Term, number: float) -> bool:
+    return not isinstance(term, Formula) and term == number
+
+
+def is_call(term: Term, name: str) -> bool:
+    return isinstance(term, Formula) and bool(term.args) and term.name == name
+
+
+def add(a: Term, b: Term) -> Term:
+    if is_number(a, 0) or is_number(b, 0):
+        return b if is_number(a, 0) else a
+    return subtract(a, -b) if is_call(b, "neg") else _formula("+", a, b)
+
+
+def subtract(a: Term, b: Term) -> Term:
+    if is_number(a, 0) or is_number(b, 0):
+        return -b if is_number(a, 0) else a
+    return add(a, -b) if is_call(b, "neg") else _formula("-", a, b)
+
+
+def multiply(a: Term, b: Term) -> Term:
+    for factor, other in ((a, b), (b, a)):
+        if is_number(factor, 0):
+            return 0.0
+        if is_number(factor, 1):
+            return other
+        if is_number(factor, -1):
+            return -other
+        if isinstance(other, Formula) and not isinstance(factor, Formula) and is_call(other, "*"):
+            inner, rest = other.args
+            if not isinstance(inner, Formula) and factor * inner == 1:  # the ½ against the 2
+                return rest
+    return _formula("*", a, b)
+
+
+class Symbols:
+    """The namespace `m` for formulas."""
+
+    def __getattr__(self, name: str) -> Callable[..., Term]:
+        def function(*args: Any) -> Any:
+            if not any(isinstance(arg, Formula) for arg in args):
+                return getattr(floats, name)(*args)
+            return args[0] ** args[1] if name == "pow" else _formula(name, *args)
+
+        return function
+
+    @staticmethod
+    def fsum(terms: Any) -> Term:
+        terms = list(terms)
+        return terms[0] if len(terms) == 1 else _formula("+", *terms) if terms else 0.0
+
+
+SYMBOLS = Symbols()
+
+
+def slope_terms(op: Op, m: Any, result: Any, args: list[Any], wanted: list[bool]) -> list[Any]:
+    """∂result/∂arg in the namespace `m`. Those that are not wanted are 0, and never evaluated."""
+    if isinstance(op.slopes, tuple):
+        return [rule(m, result, *args) if want else 0.0 for rule, want in zip(op.slopes, wanted)]
+    return [slope if want else 0.0 for slope, want in zip(op.slopes(m, result, *args), wanted)]
+
+
+def symbols_in(term: Term) -> Iterator[str]:
+    pending = [term]
+    for item in pending:
+        if isinstance(item, Formula):
+            pending.extend(item.args)
+            if not item.args:
+                yield item.name

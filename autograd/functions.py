@@ -1,0 +1,144 @@
+"""The table's operations as functions and methods, and operations of your own."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from math import nan
+from typing import Any, Protocol, overload
+
+from autograd import errors, floats, ops
+from autograd.formula import SYMBOLS, Formula
+from autograd.ops import Op
+from autograd.value import Constant, Value, apply, as_values
+
+
+class Unary(Protocol):
+    @overload
+    def __call__(self, x: Value, /) -> Value: ...
+    @overload
+    def __call__(self, x: float, /) -> float: ...
+
+
+def call(op: Op, *args: Any) -> Any:
+    """Apply an operation: Values give a Value, plain numbers a float, and symbols a formula."""
+    kinds = set(map(type, args))
+    if kinds and kinds <= {Value, Constant}:
+        return apply(op, args)
+    if Formula in kinds:
+        return op.value(SYMBOLS, *args)
+    result = apply(op, tuple(as_values(args)))
+    return result if any(issubclass(kind, Value) for kind in kinds) else result._data
+
+
+def _expose(op: Op) -> Unary:
+    def function(x: Any) -> Any:
+        return apply(op, (x,)) if type(x) is Value else call(op, x)
+
+    function.__name__ = function.__qualname__ = op.name
+    function.__doc__ = f"{op.name} of a Value, as a Value; or of a plain number, as a float."
+    setattr(Value, op.name, function)
+    return function
+
+
+exp = _expose(ops.EXP)
+log = _expose(ops.LOG)
+log1p = _expose(ops.LOG1P)
+sqrt = _expose(ops.SQRT)
+sin = _expose(ops.SIN)
+cos = _expose(ops.COS)
+tanh = _expose(ops.TANH)
+sigmoid = _expose(ops.SIGMOID)
+relu = _expose(ops.RELU)
+softplus = _expose(ops.SOFTPLUS)
+elu = _expose(ops.ELU)
+gelu = _expose(ops.GELU)
+silu = _expose(ops.SILU)
+step = _expose(ops.STEP)
+
+
+def leaky_relu(x: Value | float, slope: Value | float = 0.01) -> Any:
+    """x above zero, and slope·x below."""
+    return call(ops.LEAKY_RELU, x, slope)
+
+
+def maximum(a: Value | float, b: Value | float) -> Any:
+    """The larger of two. At a tie each gets half of the gradient."""
+    return call(ops.MAXIMUM, a, b)
+
+
+def minimum(a: Value | float, b: Value | float) -> Any:
+    """The smaller of two. At a tie each gets half of the gradient."""
+    return call(ops.MINIMUM, a, b)
+
+
+for _function in (leaky_relu, maximum, minimum):
+    setattr(Value, _function.__name__, _function)
+
+
+def total(values: Iterable[Value | float]) -> Any:
+    """The sum, as a single node."""
+    return call(ops.TOTAL, *values)
+
+
+def dot(ws: Iterable[Value | float], xs: Iterable[Value | float]) -> Any:
+    """Σ w·x, as a single node."""
+    ws, xs = list(ws), list(xs)
+    if len(ws) != len(xs):
+        raise ValueError(f"dot needs two lists of one length, but got {len(ws)} and {len(xs)}")
+    return call(ops.DOT, *ws, *xs)
+
+
+@dataclass(frozen=True)
+class UserRules:
+    """A primitive's two functions, in the form that the table's rules have."""
+
+    name: str
+    function: Callable[..., Any]
+    derivative: Callable[..., Any]
+
+    def value(self, m: Any, *args: Any) -> Any:
+        return self._checked(m, self._run(m, self.function, args))
+
+    def slopes(self, m: Any, y: Any, *args: Any) -> list[Any]:
+        slopes = self._run(m, self.derivative, args)
+        slopes = slopes if isinstance(slopes, tuple | list) else [slopes]
+        if len(slopes) != len(args):
+            raise TypeError(
+                f"'{self.name}' has {len(args)} argument(s), but its derivative gave "
+                f"{len(slopes)} slope(s). Return a tuple with one slope for each argument"
+            )
+        return [self._checked(m, slope) for slope in slopes]
+
+    def _run(self, m: Any, rule: Callable[..., Any], args: tuple[Any, ...]) -> Any:
+        try:
+            return rule(*args)
+        except TypeError as error:
+            if m is floats:
+                raise
+            raise TypeError(
+                f"the primitive '{self.name}' has a rule that takes plain floats only, so it works "
+                "in backward and gradcheck but not here. Write its rules with operators and "
+                "autograd's functions: no math, no NumPy and no `if`"
+            ) from error
+
+    def _checked(self, m: Any, result: Any) -> Any:
+        if m is not floats and isinstance(result, Value | Formula):
+            return result
+        if isinstance(result, complex):  # what Python's ** gives for a root of a negative number
+            return nan
+        if isinstance(result, float):
+            return float(result)
+        return errors.finite_float(result, f"what a rule of '{self.name}' returns")
+
+
+def primitive(
+    name: str, function: Callable[..., Any], derivative: Callable[..., Any]
+) -> Callable[..., Any]:
+    """Make an operation of your own. With several arguments, `derivative` returns a tuple."""
+    rules = UserRules(name, function, derivative)
+    op = Op(name, name, rules.value, rules.slopes)
+
+    def operation(*args: Any) -> Any:
+        return call(op, *args)
+
+    operation.__name__ = name
+    return operation

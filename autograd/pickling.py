@@ -1,0 +1,96 @@
+"""Pickling and copying of graphs of any depth.
+
+Left alone, `pickle` and `deepcopy` follow `.args` by recursion. Here they get a flat list of
+stand-ins, arguments first, each of which comes back as a Value. A node has one stand-in for as long
+as the pickler holds it, so what several Values share is still shared in their copies.
+"""
+
+import copyreg
+from operator import attrgetter
+from typing import Any
+from weakref import WeakValueDictionary
+
+from autograd.ops import TABLE, Op
+from autograd.value import Value, stamp_change
+
+_stand_ins: WeakValueDictionary[int, "_StandIn"] = WeakValueDictionary()
+
+
+class _StandIn:
+    __slots__ = ("__weakref__", "args", "node")
+
+    def __init__(self, node: Value) -> None:
+        self.node = node
+        self.args = [_stand_ins[id(arg)] for arg in node.args]
+        _stand_ins[id(node)] = self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        node = self.node
+        changed = [i for i, arg in enumerate(node.args) if arg._stamp > node._stamp]
+        return _rebuild, (
+            type(node),
+            node._data,
+            node.grad,
+            node.label,
+            node.op,
+            self.args,
+            changed,
+        )
+
+
+def _rebuild(
+    kind: type[Value],
+    data: float,
+    grad: float,
+    label: str,
+    op: Op | None,
+    args: list[Value],
+    changed: list[int],
+) -> Value:
+    node = kind.__new__(kind)
+    Value.__init__(node, data, label)
+    node.grad, node.op, node.args = grad, op, tuple(args)
+    for i in changed:  # a stale graph stays stale
+        stamp_change(args[i])
+    return node
+
+
+def _last(nodes: list[Value]) -> Value:
+    return nodes[-1]
+
+
+def _reduce_value(root: Value, protocol: int) -> tuple[Any, ...]:
+    if known := _stand_ins.get(id(root)):
+        return _last, ([known],)
+    nodes, seen = [root], {root}
+    for node in nodes:
+        for arg in node.args:
+            if arg not in seen and id(arg) not in _stand_ins:
+                seen.add(arg)
+                nodes.append(arg)
+    nodes.sort(key=attrgetter("_stamp"))
+    nodes.sort(key=lambda node: node.op is not None)  # a changed leaf has a late stamp
+    return _last, ([_StandIn(node) for node in nodes],)
+
+
+def _shallow_copy(node: Value) -> Value:
+    copy = _rebuild(type(node), node._data, node.grad, node.label, node.op, list(node.args), [])
+    if node.op:
+        copy._stamp = node._stamp
+    return copy
+
+
+def _from_table(name: str) -> Op:
+    return TABLE[name]
+
+
+def _reduce_op(op: Op) -> tuple[Any, ...]:
+    if TABLE.get(op.name) is op:
+        return _from_table, (op.name,)
+    return Op, (op.name, op.symbol, op.value, op.slopes)
+
+
+def install() -> None:
+    copyreg.pickle(Op, _reduce_op)
+    setattr(Value, "__reduce_ex__", _reduce_value)  # noqa: B010
+    setattr(Value, "__copy__", _shallow_copy)  # noqa: B010

@@ -1,0 +1,106 @@
+"""Softmax and the terms of the cross-entropies, arranged so that nothing overflows."""
+
+from collections.abc import Iterable
+from functools import reduce
+from typing import Any
+
+from autograd import ops
+from autograd.functions import call, log, total
+from autograd.ops import define, flat, one
+from autograd.value import Value
+
+SUM_TOLERANCE = 0.02  # lets through probabilities that were rounded by hand: 0.33, 0.33, 0.33
+NOT_LOGITS = "Logits must go through sigmoid or softmax first"
+
+# fmt: off
+# Softmax ignores a shift of all its arguments, so the largest is subtracted as if it were constant.
+PEAK = define("peak", "max", lambda m, *xs: reduce(m.maximum, xs),
+              lambda m, y, *xs: (0.0,) * len(xs), internal=True)
+EXP_SHIFTED = define("exp_shifted", "exp(x − max)", lambda m, x, peak: m.exp(x - peak),
+                     (lambda m, y, x, peak: y, lambda m, y, x, peak: -y))
+SOFTMAX = define("softmax", "softmax", ops.DIV.value, ops.DIV.slopes, internal=True)
+
+SURPRISE = define(
+    "surprise", "−t ln p", lambda m, p, t: -m.xlogy(t, m.within(p, 0.0, 1.0)),
+    (lambda m, y, p, t: -m.ratio(t, p), lambda m, y, p, t: -m.log(p)),
+    needs="the probability{0} must be from 0 to 1, and above 0 for the true class. " + NOT_LOGITS)
+SUMS_TO_ONE = define(
+    "cross_entropy", "cross-entropy",
+    lambda m, loss, mass: loss + (m.within(mass, 1 - SUM_TOLERANCE, 1 + SUM_TOLERANCE) - mass),
+    (one, flat), internal=True,
+    needs="the second figure is the sum of the probabilities, and must be 1. " + NOT_LOGITS)
+BINARY_SURPRISE = define(
+    "binary_cross_entropy", "cross-entropy",
+    lambda m, o, t: -m.xlogy(t, m.within(o, 0.0, 1.0)) - m.xlog1py(1 - t, -o),
+    (lambda m, y, o, t: m.ratio(1 - t, 1 - o) - m.ratio(t, o),
+     lambda m, y, o, t: m.log1p(-o) - m.log(o)),
+    needs="the output{0} must be from 0 to 1, and not certain of the wrong answer. " + NOT_LOGITS)
+
+# A saturated output rounds to 0 or 1 and takes the loss's digits with it. These two work from what
+# the output was computed from, and send their gradient straight there.
+SOFTMAX_SURPRISE = define(
+    "softmax_surprise", "−t ln p", lambda m, p, log_p, t: -(t * log_p),
+    (flat, lambda m, y, p, log_p, t: -t, lambda m, y, p, log_p, t: -log_p),
+    bypassed_slope=lambda m, y, p, log_p, t: -m.ratio(t, p), internal=True)
+SIGMOID_SURPRISE = define(
+    "sigmoid_cross_entropy", "cross-entropy",
+    lambda m, o, z, t: t * m.softplus(-z) + (1 - t) * m.softplus(z),
+    (flat, lambda m, y, o, z, t: (1 - t) * o - t * m.complement(o, z), lambda m, y, o, z, t: -z),
+    bypassed_slope=lambda m, y, o, z, t: m.ratio(1 - t, m.complement(o, z)) - m.ratio(t, o),
+    internal=True)
+# fmt: on
+
+
+def _shifted(values: Iterable[Value | float], name: str) -> tuple[list[Any], Any, list[Any]]:
+    values = list(values)
+    if not values:
+        raise ValueError(f"{name} needs at least one value")
+    peak = call(PEAK, *values)
+    return values, peak, [call(EXP_SHIFTED, value, peak) for value in values]
+
+
+def softmax(values: Iterable[Value | float]) -> list[Any]:
+    """exp(x) / Σ exp(x) for each x: positive numbers that sum to 1."""
+    _, _, powers = _shifted(values, "softmax")
+    mass = total(powers)
+    return [call(SOFTMAX, power, mass) for power in powers]
+
+
+def log_softmax(values: Iterable[Value | float]) -> list[Any]:
+    """The logarithms of `softmax`, right even where that rounds to 0."""
+    values, peak, powers = _shifted(values, "log_softmax")
+    log_mass = log(total(powers))
+    return [value - peak - log_mass for value in values]
+
+
+def logsumexp(values: Iterable[Value | float]) -> Any:
+    """ln Σ exp(x)."""
+    _, peak, powers = _shifted(values, "logsumexp")
+    return peak + log(total(powers))
+
+
+def binary_surprise(o: Value | float, t: Value | float) -> Any:
+    """−(t ln o + (1 − t) ln(1 − o))."""
+    if isinstance(o, Value) and o.op is ops.SIGMOID:
+        return call(SIGMOID_SURPRISE, o, o.args[0], t)
+    return call(BINARY_SURPRISE, o, t)
+
+
+def surprise(ps: list[Any], ts: list[Any]) -> Any:
+    """−Σ t ln p."""
+    if not _is_whole_softmax(ps):
+        return call(SUMS_TO_ONE, total(call(SURPRISE, p, t) for p, t in zip(ps, ts)), total(ps))
+    log_mass = log(ps[0].args[1])
+    terms = []
+    for p, t in zip(ps, ts):
+        if isinstance(t, Value) or t != 0:
+            logit, peak = p.args[0].args
+            terms.append(call(SOFTMAX_SURPRISE, p, logit - peak - log_mass, t))
+    return total(terms)
+
+
+def _is_whole_softmax(ps: list[Any]) -> bool:
+    if not all(isinstance(p, Value) and p.op is SOFTMAX for p in ps):
+        return False
+    powers = ps[0].args[1].args
+    return len(ps) == len(powers) and {p.args[0] for p in ps} == set(powers)

@@ -1,0 +1,168 @@
+import copy
+import math
+
+import pytest
+from hypothesis import Phase, find, given, settings
+
+import autograd as ag
+from autograd import Value, grad, gradcheck, primitive
+from autograd.ops import TABLE
+from autograd.strategies import all_operations, expressions
+from autograd.value import graph
+
+FIRST_FOUND = settings(phases=[Phase.generate])
+each_operation = pytest.mark.parametrize("operation", all_operations(), ids=lambda op: op.name)
+
+
+def agrees_to_second_order(expression):
+    def slope(i):
+        return lambda *xs: grad(expression(*xs), xs)[i]
+
+    functions = [expression, *map(slope, range(len(expression.at)))]
+    return all(gradcheck(f, expression.at).ok for f in functions)
+
+
+@given(expressions())
+def test_random_graphs_agree_with_finite_differences(expression):
+    assert agrees_to_second_order(expression)
+
+
+@each_operation
+def test_every_operation_agrees_with_finite_differences(operation):
+    @settings(max_examples=15)
+    @given(expressions([operation], max_steps=2).filter(lambda e: e.steps))
+    def check(expression):
+        assert agrees_to_second_order(expression)
+
+    check()
+
+
+def test_the_strategies_reach_the_whole_table():
+    reached = set()
+    for operation in all_operations():
+        e = find(
+            expressions([operation], max_steps=1), lambda e: bool(e.steps), settings=FIRST_FOUND
+        )
+        xs = [Value(x) for x in e.at]
+        y = e(*xs)
+        reached |= {node.op.name for node in graph(y, *grad(y, xs)) if node.op}
+    assert reached == set(TABLE)
+
+
+@given(expressions())
+def test_grad_equals_backward_and_touches_nothing(expression):
+    xs = [Value(x) for x in expression.at]
+    y = expression(*xs)
+    slopes = [slope.data for slope in grad(y, xs)]
+    assert not any(x.grad for x in xs)
+    y.backward()
+    assert slopes == pytest.approx([x.grad for x in xs], rel=1e-9, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("name", "wrong"),
+    [
+        ("sin", (lambda m, y, x: 1.001 * m.cos(x),)),
+        ("mul", (lambda m, y, a, b: a, lambda m, y, a, b: b)),
+        ("complement", (lambda *_: 1.0, lambda *_: 0.0)),  # shows only in second derivatives
+    ],
+)
+def test_a_planted_wrong_rule_is_found(plant, name, wrong):
+    plant(name, wrong)
+    graphs = expressions([op for op in all_operations() if op.name in (name, "sigmoid")])
+    assert find(graphs, lambda e: not agrees_to_second_order(e)).steps
+
+
+def test_any_order_even_through_a_zero_slope():
+    x = Value(0.0)
+    y, found = (x * x) ** 2, []
+    for _ in range(5):
+        (y,) = grad(y, [x])
+        found.append(y.data)
+    assert found == [0, 0, 0, 24, 0]
+
+
+def test_grad_of_inner_and_unused_values():
+    x, unused, n = Value(-3.0), Value(1.0), Value(2.0)
+    h = x**n
+    assert grad(h * h, [h, x, unused]) == [18, -108, 0]
+
+
+@pytest.mark.parametrize(
+    ("f", "at"),
+    [
+        (lambda x: x**3, 157),
+        (lambda x: x**3, 0),
+        (ag.log, 1e-8),
+        (ag.sqrt, 1e-300),
+        (ag.exp, 700),
+        (ag.sin, 1e6),
+        (ag.cos, 2e5 * math.pi),
+        (lambda x: ag.sin(1000 * x), 0.3),
+        (lambda x: x * x + 1e12, 1),
+        (lambda x: (x + 1e8) - 1e8, 0.1),
+        (lambda x: x**1.5, 0),
+        (lambda x: ag.exp(-((x * 1e4) ** 2)), 1e-4),
+        (primitive("versine", lambda x: 1 - math.cos(x), math.sin), 1e-3),
+        *((f, x) for f in (ag.sigmoid, ag.tanh, ag.gelu) for x in (-1000, -30, 15, 20, 40)),
+        *((ag.relu, x) for x in (1e-9, -1e-9, -1e-3)),
+    ],
+)
+def test_no_false_alarm(f, at):
+    assert gradcheck(f, [at]).partials[0].status in ("ok", "too small")
+
+
+@pytest.mark.parametrize(
+    "f", [ag.relu, abs, ag.step, lambda x: 1000 * x + abs(x) + 5, lambda x: ag.maximum(x, x * x)]
+)
+def test_a_kink_is_reported_as_a_kink(f):
+    report = gradcheck(f, [0])
+    assert report.ok and report.partials[0].status == "kink" and "kink" in str(report)
+
+
+nearly_cube = primitive("cube", lambda x: x**3, lambda x: 3.003 * x**2)
+
+
+@pytest.mark.parametrize(
+    ("f", "at"),
+    [
+        (nearly_cube, 157),
+        (nearly_cube, 1e-8),
+        (lambda x: 1e-30 * nearly_cube(x), 2),
+        (lambda x: nearly_cube(x) + 1e9, 1),
+        (lambda x: x * x.data, 2),
+        (lambda x: math.tanh(x.data), 0.5),
+        (lambda x: Value(ag.sigmoid(x).data), -40),
+        (lambda x: ag.relu(x) + 5 * x.data, 0),
+    ],
+)
+def test_no_wrong_derivative_is_missed(f, at):
+    report = gradcheck(f, [at])
+    assert not report.ok and "DISAGREES" in str(report)
+
+
+def test_gradcheck_leaves_other_gradients_alone():
+    w = Value(2.0)
+    assert gradcheck(lambda x: x * w, [1.0]).ok
+    assert w.grad == 0
+
+
+def test_primitives():
+    hypot = primitive(
+        "hypot",
+        lambda a, b: ag.sqrt(a * a + b * b),
+        lambda a, b: (a / ag.sqrt(a * a + b * b), b / ag.sqrt(a * a + b * b)),
+    )
+    a = Value(3.0)
+    y = hypot(a, 4)
+    assert (y.op.name, y.data, hypot(3, 4), copy.deepcopy(y).op.name) == ("hypot", 5, 5, "hypot")
+    assert grad(grad(y, [a])[0], [a])[0].data == pytest.approx(16 / 125)
+
+    sinh = primitive("sinh", math.sinh, math.cosh)
+    assert gradcheck(sinh, [1.0]).ok
+    with pytest.raises(TypeError, match=r"'sinh'.*plain floats only"):
+        grad(sinh(a), [a])
+    with pytest.raises(TypeError, match="one slope for each argument"):
+        primitive("short", lambda a, b: a * b, lambda a, b: b)(a, a).backward()
+    with pytest.raises(ag.UndefinedError, match=r"root\(-3\)"):
+        primitive("root", lambda x: x**0.5, lambda x: 0.5 * x**-0.5)(-a)
