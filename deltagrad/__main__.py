@@ -1,0 +1,3 @@
+from deltagrad.cli import main
+
+raise SystemExit(main())

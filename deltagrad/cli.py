@@ -1,0 +1,37 @@
+"""The `deltagrad` command."""
+
+import argparse
+import re
+import sys
+
+from autograd.text import printable
+from deltagrad.commands import check
+
+COMMANDS = {"check": check}
+BAD_INPUT = 2
+
+
+def main(arguments: list[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="deltagrad", description="Learn backpropagation.")
+    choices = parser.add_subparsers(dest="command", required=True)
+    for name, command in COMMANDS.items():
+        command.add_arguments(
+            choices.add_parser(name, help=command.__doc__, description=command.__doc__)
+        )
+    options = parser.parse_args(_attach_negatives(sys.argv[1:] if arguments is None else arguments))
+    try:
+        return int(COMMANDS[options.command].run(options))
+    except (ValueError, OSError) as error:
+        print(printable(f"deltagrad {options.command}: {error}"), file=sys.stderr)
+        return BAD_INPUT
+
+
+def _attach_negatives(arguments: list[str]) -> list[str]:
+    """argparse would take the `-1,2` of `--input -1,2` for an option."""
+    joined: list[str] = []
+    for argument in arguments:
+        if joined and re.fullmatch(r"--\w+", joined[-1]) and re.match(r"-[\d.]", argument):
+            joined[-1] += f"={argument}"
+        else:
+            joined.append(argument)
+    return joined

@@ -1,0 +1,82 @@
+"""Check a network's delta terms in three ways, and draw it."""
+
+import argparse
+import itertools
+from pathlib import Path
+
+import nn
+from autograd import Diagram
+from autograd.text import Table, printable
+from deltagrad.examples import han_kamber
+from nn.losses import LOSSES
+
+DEFAULT_RATE = 0.1
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("network", nargs="?", type=Path, help="a JSON file (default: Han and Kamber's example)")
+    add("--input", help="one number for each input, such as 1,0,1")
+    add("--target", help="one number for each output; for softmax, also a class's index or name")
+    add(
+        "--loss",
+        choices=list(LOSSES),
+        help="default: cross_entropy for softmax, else squared_error",
+    )
+    add("--rate", type=float, help=f"for the updates (default: {DEFAULT_RATE}, or the book's)")
+    add("--diagram", type=Path, help="a .svg, .png, .pdf or .dot file (default: network.svg)")
+
+
+def run(options: argparse.Namespace) -> int:
+    net: nn.Module
+    t: list[float] | float
+    if options.network is None:
+        net, x, t, rate = han_kamber()
+        title = "Han and Kamber's 3-2-1 network (Data Mining, 3rd edition, example 9.1)"
+    else:
+        net, x, t, rate, title = nn.load(options.network), [], [], DEFAULT_RATE, options.network
+        if options.input is None or options.target is None:
+            raise ValueError("give an example for your network, as in --input 1,0,1 --target 1")
+    if options.input is not None:
+        x = _numbers(options.input, "--input")
+    if options.target is not None:
+        t = _target(options.target, net)
+
+    report = nn.check_deltas(net, x, t, options.loss)
+    updates = report.updates(rate if options.rate is None else options.rate)
+    shown = [", ".join(f"{n:g}" for n in row) for row in (x, report.example.t.values())]
+    heading = f"{title}\ninput {shown[0]}; target {shown[1]}"
+    for block in (heading, *report.figures(), *updates.blocks(), report.verdict):
+        print(block.text() if isinstance(block, Table) else printable(block), end="\n\n")
+
+    try:
+        diagram = nn.draw(net, x, t, options.loss)
+    except ValueError as error:  # too big to read, which takes nothing from the check
+        print(printable(f"No diagram: {error}"))
+    else:
+        print(printable(f"Diagram: {_save(diagram, options.diagram)}"))
+    return 0 if report.ok else 1
+
+
+def _save(diagram: Diagram, path: Path | None) -> Path:
+    """Unless told where, take a name under which no other picture is lost."""
+    if path is None:
+        content = diagram.render("svg")
+        names = (Path(f"network{f'-{n}' if n > 1 else ''}.svg") for n in itertools.count(1))
+        path = next(name for name in names if not name.exists() or name.read_bytes() == content)
+    return diagram.save(path)
+
+
+def _numbers(text: str, option: str) -> list[float]:
+    try:
+        return [float(part) for part in text.strip("[]() ").replace("−", "-").split(",")]
+    except ValueError:
+        raise ValueError(f"{option} takes numbers with commas between, not {text!r}") from None
+
+
+def _target(text: str, net: nn.Module) -> list[float] | float:
+    softmax = net.wiring().softmax
+    if softmax and net.output_names and text in net.output_names:
+        return net.output_names.index(text)
+    numbers = _numbers(text, "--target")
+    return numbers[0] if softmax and len(numbers) == 1 else numbers

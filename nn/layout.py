@@ -1,0 +1,92 @@
+"""Where the circles, arrows and weights of a network's picture go. Lengths are in points."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+
+Point = complex
+WIDEST_COLUMN = 8
+LABEL_HEIGHT = 17.0
+BENDS = [0.0, *(sign * 45.0 * n for n in range(1, 25) for sign in (1, -1))]
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A quadratic Bézier curve."""
+
+    start: Point
+    control: Point
+    end: Point
+
+    def at(self, t: float) -> Point:
+        return (1 - t) ** 2 * self.start + 2 * t * (1 - t) * self.control + t**2 * self.end
+
+    def points(self, count: int = 40) -> list[Point]:
+        return [self.at(i / count) for i in range(count + 1)]
+
+
+def columns(
+    sources: dict[int, list[int]], inputs: list[int], outputs: list[int]
+) -> list[list[int]]:
+    """Units by their distance from the inputs, with all the outputs in the last column."""
+    depth = dict.fromkeys(inputs, 0)
+    for j, feeding in sources.items():
+        depth[j] = 1 + max(depth[i] for i in feeding)
+    depth |= dict.fromkeys(outputs, max(depth.values()))
+    found: list[list[int]] = [[] for _ in range(depth[outputs[0]] + 1)]
+    for j in sorted(depth):
+        found[depth[j]].append(j)
+    return found
+
+
+def elided(column: list[int]) -> list[int | None]:
+    """A wide column keeps its ends. None stands for the units between."""
+    return [*column] if len(column) <= WIDEST_COLUMN else [*column[:3], None, *column[-2:]]
+
+
+def route(i: int, j: int, centres: dict[int, Point], radii: dict[int, float], bend: bool) -> Curve:
+    """From the rim of i to the rim of j, bent just enough to miss the circles on the way."""
+    a, b = centres[i], centres[j]
+    between = [k for k in centres if a.real < centres[k].real < b.real] if bend else []
+    for offset in BENDS:
+        control = (a + b) / 2 + 1j * offset
+        curve = Curve(
+            a + radii[i] * towards(a, control), control, b + radii[j] * towards(b, control)
+        )
+        if all(abs(p - centres[k]) > radii[k] + 14 for p in curve.points(24) for k in between):
+            break
+    return curve
+
+
+def towards(start: Point, end: Point) -> Point:
+    return (end - start) / abs(end - start)
+
+
+def place_labels(
+    curves: list[Curve], widths: list[float], circles: list[tuple[Point, float]]
+) -> list[Point]:
+    """For each curve, a spot on it that is clear of circles, labels and (if it can be) curves."""
+    placed: list[tuple[Point, float]] = []
+    traces = [curve.points() for curve in curves]
+
+    def cost(spot: Point, width: float, own: int) -> float:
+        def gap(p: Point) -> Point:
+            away = p - spot
+            return complex(abs(away.real) - width / 2, abs(away.imag) - LABEL_HEIGHT / 2)
+
+        def reach(p: Point) -> float:
+            return math.hypot(max(gap(p).real, 0), max(gap(p).imag, 0))
+
+        covered = sum(gap(p).real < w / 2 + 3 and gap(p).imag < LABEL_HEIGHT / 2 for p, w in placed)
+        covered += sum(reach(centre) < radius + 8 for centre, radius in circles)
+        crossed = sum(
+            any(reach((p + q) / 2) < 2 for p, q in pairwise(trace))
+            for other, trace in enumerate(traces)
+            if other != own and trace[0].real < spot.real + width and trace[-1].real > spot.real
+        )
+        return 100 * covered + crossed
+
+    spots = sorted((n / 20 for n in range(3, 18)), key=lambda t: abs(t - 0.49))
+    for own, (curve, width) in enumerate(zip(curves, widths)):
+        placed.append((min(map(curve.at, spots), key=lambda p: cost(p, width, own)), width))
+    return [spot for spot, _ in placed]

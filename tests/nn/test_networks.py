@@ -1,0 +1,137 @@
+import copy
+import math
+import random
+import statistics
+
+import numpy as np
+import pytest
+
+import autograd as ag
+import nn
+from autograd import Value
+
+
+def data(values):
+    return [value.data for value in values]
+
+
+def test_a_neuron_subtracts_its_threshold():
+    neuron = nn.Neuron(2, nn.linear(3), seed=0)
+    neuron.weights[0].data, neuron.weights[1].data, neuron.bias = 1, 2, -4
+    (o,) = neuron([1, 1])
+    o.backward()
+    assert (o.data, neuron.threshold.data, neuron.bias.data) == (-3, 4, -4)
+    assert (neuron.threshold.grad, neuron.bias.grad) == (-3, 3)
+
+
+def test_seeds_decide_and_global_state_does_not():
+    state = random.getstate()
+    nets = [nn.MLP([2, 3, 1], seed=seed) for seed in (1, np.int64(1), 2, None)]
+    assert nets[0].weights == nets[1].weights != nets[2].weights != nets[3].weights
+    assert random.getstate() == state
+
+
+@pytest.mark.parametrize("activation", ["relu", "tanh", nn.linear(5)])
+def test_signals_survive_depth_at_the_start(activation):
+    net = nn.MLP([60] * 7, activation, activation, seed=0)
+    outputs = data(net(np.random.default_rng(0).normal(size=60)))
+    assert 0.2 < math.sqrt(statistics.fmean(o * o for o in outputs)) < 4
+
+
+def test_a_network_with_a_skip_connection():
+    edges = {(1, 3): 0.5, (2, 3): -1.0, (1, 4): 2.0, (3, 4): 1.0}
+    net = nn.Network(edges, {3: 0.25}, "linear")
+    assert (data(net([2, 3])), net.weights, net.thresholds) == ([1.75], edges, {3: 0.25, 4: 0})
+
+
+@pytest.mark.parametrize(
+    ("build", "message"),
+    [
+        (lambda: nn.Network({(1, 2): 1, (2, 3): 1, (3, 2): 1}), "cycle: 2 → 3 → 2"),
+        (lambda: nn.Network({(1, 2): 1}, {1: 0.5}), "unit 1 cannot have a threshold"),
+        (lambda: nn.MLP([2]), "inputs and the outputs"),
+        (lambda: nn.MLP([2, 0, 1]), "whole number"),
+        (lambda: nn.MLP([10**5, 10**5]), "limit is 1,000,000"),
+        (lambda: nn.MLP([2, 1], "sigmod"), "unknown activation 'sigmod'"),
+        (lambda: nn.MLP([2, 1], output="softmax"), "always 1"),
+        (lambda: nn.MLP([2, 2, 1], dropout=1), "below 1"),
+        (lambda: nn.MLP([2, 1])([1, 2, 3]), "expected 2 input"),
+        (lambda: nn.MLP([2, 1])({0: 1, 1: 2}), "must be a list"),
+        (lambda: nn.MLP.from_weights([[[1, 2]], [[1, 2]]]), r"weights\[1\] needs 1"),
+        (lambda: nn.MLP.from_weights([[[1]]], [[1]], [[1]]), "not both"),
+        (lambda: nn.Sequential(nn.Layer(2, 3), nn.Layer(2, 1)), "would get 3"),
+        (lambda: nn.squared_error([1, 2], [1]), "2 output.* 1 target"),
+        (lambda: nn.binary_cross_entropy([2.5], [1]), "Logits"),
+        (lambda: nn.binary_cross_entropy([0.5], [-1]), "targets from 0 to 1"),
+        (lambda: nn.cross_entropy([2.0, -1.0], 0), "Logits"),
+        (lambda: nn.cross_entropy([0.9, 0.8], 0), "must be 1"),
+        (lambda: nn.cross_entropy(ag.softmax([Value(1), Value(1), Value(1)])[:2], 0), "must be 1"),
+        (lambda: nn.cross_entropy([0.5, 0.5], -1), "from 0 to 1"),
+        (lambda: nn.cross_entropy([0.5, 0.5], [1, 1]), "sum to 1"),
+    ],
+)
+def test_mistakes_are_named(build, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        build()
+
+
+def test_dropout_acts_only_in_training_and_keeps_the_mean():
+    dropout = nn.Dropout(0.2)
+    with dropout.training(seed=0):
+        first, second = data(dropout([1.0] * 4000)), data(dropout([1.0] * 4000))
+    with dropout.training(seed=0):
+        assert data(dropout([1.0] * 4000)) == first != second
+    assert set(first) == {0, 1.25} and statistics.fmean(first) == pytest.approx(1, abs=0.03)
+    assert data(dropout([1.0, 2.0])) == [1, 2]
+
+
+def test_a_module_finds_its_parameters_once_each():
+    class Twice(nn.Module):
+        def __init__(self):
+            self.layers, self.gain = [nn.Layer(2, 2, seed=0)] * 2, Value(1.0)
+
+        def forward(self, x):
+            return self.gain * self.layers[1](self.layers[0](x))[0]
+
+    net = Twice()
+    net([1, 2])[0].backward()
+    assert len(net.parameters()) == 7 and all(p.grad for p in net.parameters())
+    net.zero_grad()
+    assert not any(p.grad for p in net.parameters())
+
+
+def test_a_copy_is_independent():
+    net = nn.MLP([2, 2, 2], "relu", "softmax", seed=0)
+    twin = copy.deepcopy(net)
+    nn.backprop_step(twin, [1, -1], 0, 0.5)
+    assert net.weights == nn.MLP([2, 2, 2], "relu", "softmax", seed=0).weights != twin.weights
+
+
+def test_the_lectures_figures():
+    assert nn.hardmax([2, 4, 2, 9, 3, 1]) == [0, 0, 0, 1, 0, 0]
+    assert ag.softmax([3, 6]) == pytest.approx([0.047, 0.953], abs=5e-4)
+    assert nn.cross_entropy([0.1, 0.5, 0.2, 0.2], [0, 1, 0, 0]) == pytest.approx(math.log(2))
+
+
+@pytest.mark.parametrize(
+    ("z", "t", "output_grad"),
+    [(0, 1, -2), (40, 0, math.exp(40)), (1000, 1, -1), (-1000, 0, 1), (1000, 0, math.inf)],
+)
+def test_a_saturated_sigmoid_has_its_true_gradient_too(z, t, output_grad):
+    net = Value(z)
+    o = ag.sigmoid(net)
+    error = nn.binary_cross_entropy([o], [t])
+    error.backward()
+    assert (net.grad, o.grad) == pytest.approx((o.data - t, output_grad), rel=1e-12)
+    if math.isfinite(output_grad):
+        assert data(ag.grad(error, [net, o])) == pytest.approx([net.grad, o.grad], rel=1e-12)
+
+
+def test_a_saturated_softmax():
+    logits = [Value(-1000.0), Value(1000.0)]
+    error = nn.cross_entropy(ag.softmax(logits), 0)
+    error.backward()
+    assert (error.data, logits[0].grad, logits[1].grad) == (2000, -1, 1)
+    p = ag.softmax([Value(0.0), Value(0.0)])
+    (nn.cross_entropy(p, 0) + 3 * p[0]).backward()
+    assert p[0].grad == 1
