@@ -13,7 +13,7 @@ from autograd.value import Value, graph
 ADVICE = {
     "wrong": "Look for a wrong rule in a primitive, or a .data that cuts the graph.",
     "kink": "At a kink there is no one slope, so autodiff gives the slope of a convention.",
-    "too small": "A slope marked 'too small' is lost in rounding: differences can only bound it.",
+    "unresolved": "Rounding hides an unresolved slope: finite differences can only bound it.",
 }
 
 
@@ -30,12 +30,12 @@ class Partial:
 
     @property
     def status(self) -> str:
-        """One of "ok", "wrong", "kink" (a jump too) and "too small"."""
+        """One of "ok", "wrong", "kink" (a jump too) and "unresolved"."""
         if not self.estimate.allows(self.autodiff):
             return "wrong"
         if self.estimate.shape != "smooth":
             return "kink"
-        return "too small" if 0 < abs(self.autodiff) < 1e3 * self.estimate.error else "ok"
+        return "unresolved" if 0 < abs(self.autodiff) < 1e3 * self.estimate.error else "ok"
 
 
 @dataclass(frozen=True, repr=False)

@@ -40,13 +40,15 @@ class _Sample:
     slope: float
     gap: float
     rounding: float
+    rise: float
+    """How far f moved, if that was by more than its last digits; otherwise 0."""
 
 
 def estimate_slope(
     f: Callable[[float], float], x: float, noise: float = 0.0, smallest: float | None = None
 ) -> Estimate:
     """The slope of f at x. `noise` bounds the rounding error that f makes on the way."""
-    smallest = smallest or max(abs(x) * 1e-11 if x else 1e-13, 1e-320)
+    smallest = smallest or max(abs(x) * 1e-14 if x else 1e-13, 1e-320)
     samples: list[_Sample] = []
     near: list[Estimate] = []
     best = None
@@ -69,6 +71,9 @@ def estimate_slope(
         first, third = (abs(s.slope * s.step) for s in (samples[0], samples[2]))
         if first > 0.9 * third and abs(samples[0].slope) > 1e3 * samples[0].rounding:
             return Estimate(0.0, math.inf, shape="jump")
+        rises = [sample.rise for sample in samples[: len(near) + 3]]
+        if len(rises) > 12 and max(rises[:3]) > 1e-2 * max(rises):
+            return Estimate(0.0, math.inf)  # f swings faster than the smallest step can follow
         best = min(near, key=lambda estimate: 10 * estimate.error + abs(estimate.gap))
     if abs(best.gap) > 10 * best.error:
         return Estimate(best.slope, best.error, best.gap, "kink")
@@ -92,7 +97,9 @@ def _samples(f: Callable[[float], float], x: float, noise: float, h: float) -> I
             return
         right, left = rises[0] / runs[0], rises[-1] / runs[-1]
         rounding = noise + EPSILON * abs(middle) + EPSILON * max(map(abs, rises)) + 5e-324
-        yield _Sample(h, right / 2 + left / 2, right - left, 2 * rounding / h)
+        moved = max(map(abs, rises))
+        moved = moved if moved > 1e-12 * abs(middle) else 0.0
+        yield _Sample(h, right / 2 + left / 2, right - left, 2 * rounding / h, moved)
         h *= GROWTH
 
 

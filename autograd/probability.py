@@ -36,8 +36,8 @@ BINARY_SURPRISE = define(
      lambda m, y, o, t: m.log1p(-o) - m.log(o)),
     needs="the output{0} must be from 0 to 1, and not certain of the wrong answer. " + NOT_LOGITS)
 
-# A saturated output rounds to 0 or 1 and takes the loss's digits with it. These two work from what
-# the output was computed from, and send their gradient straight there.
+# A saturated output rounds to 0 or 1 and takes the loss's digits with it. These work from what the
+# output was computed from, and send their gradient straight there.
 SOFTMAX_SURPRISE = define(
     "softmax_surprise", "−t ln p", lambda m, p, log_p, t: -(t * log_p),
     (flat, lambda m, y, p, log_p, t: -t, lambda m, y, p, log_p, t: -log_p),
@@ -47,6 +47,13 @@ SIGMOID_SURPRISE = define(
     lambda m, o, z, t: t * m.softplus(-z) + (1 - t) * m.softplus(z),
     (flat, lambda m, y, o, z, t: (1 - t) * o - t * m.complement(o, z), lambda m, y, o, z, t: -z),
     bypassed_slope=lambda m, y, o, z, t: m.ratio(1 - t, m.complement(o, z)) - m.ratio(t, o),
+    internal=True)
+SOFTMAX_BINARY_SURPRISE = define(
+    "softmax_binary_cross_entropy", "cross-entropy",
+    lambda m, p, log_p, log_q, t: -t * log_p - (1 - t) * log_q,  # q is 1 − p
+    (flat, lambda m, y, p, log_p, log_q, t: -t, lambda m, y, p, log_p, log_q, t: t - 1,
+     lambda m, y, p, log_p, log_q, t: log_q - log_p),
+    bypassed_slope=lambda m, y, p, log_p, log_q, t: m.ratio(1 - t, m.exp(log_q)) - m.ratio(t, p),
     internal=True)
 # fmt: on
 
@@ -83,6 +90,13 @@ def binary_surprise(o: Value | float, t: Value | float) -> Any:
     """−(t ln o + (1 − t) ln(1 − o))."""
     if isinstance(o, Value) and o.op is ops.SIGMOID:
         return call(SIGMOID_SURPRISE, o, o.args[0], t)
+    if isinstance(o, Value) and o.op is SOFTMAX and len(o.args[1].args) > 1:
+        power, mass = o.args
+        logit, peak = power.args
+        others = [other.args[0] - peak for other in mass.args if other is not power]
+        log_mass = log(mass)
+        log_p, log_q = logit - peak - log_mass, logsumexp(others) - log_mass
+        return call(SOFTMAX_BINARY_SURPRISE, o, log_p, log_q, t)
     return call(BINARY_SURPRISE, o, t)
 
 

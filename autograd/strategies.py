@@ -34,12 +34,14 @@ def _from_table(op: Op) -> Operation:
 def all_operations() -> list[Operation]:
     """The table as it stands, with its internal entries reached by the functions that use them."""
     softmax, surprise = probability.softmax, probability.surprise
+    binary = probability.binary_surprise
     return [_from_table(op) for op in TABLE.values() if not op.internal] + [
         Operation("softmax", lambda *xs: softmax(xs)[0], (2, 3)),
         Operation("log_softmax", lambda *xs: probability.log_softmax(xs)[0], (2, 3)),
         Operation("logsumexp", lambda *xs: probability.logsumexp(xs), (1, 2, 3)),
         Operation("softmax_loss", lambda a, b, t: surprise(softmax([a, b]), [t, 1 - t]), (3,)),
-        Operation("sigmoid_loss", lambda z, t: probability.binary_surprise(sigmoid(z), t), (2,)),
+        Operation("sigmoid_loss", lambda z, t: binary(sigmoid(z), t), (2,)),
+        Operation("two_way_loss", lambda a, b, t: binary(softmax([a, b])[0], t), (3,)),
         Operation("plain_loss", lambda p: surprise([p, 1 - p], [0.25, 0.75])),
     ]
 

@@ -123,7 +123,7 @@ def _rounding_slack(
         if downstream[j]:
             terms = sum(slack[k] * abs(network.units[k].w[j]) for k in downstream[j])
         else:
-            terms = 1e-13 * (abs(example.t[j]) + abs(state.o[j]))
+            terms = 1e-13 * (1.0 if network.softmax else abs(example.t[j]) + abs(state.o[j]))
         slope = abs(unit.activation.slope(state.z[j])) if unit.activation.slope else 1.0
         slack[j] = terms * slope * state.mask.get(j, 1.0) + 1e-13 * abs(delta.get(j, 0.0)) + 1e-300
     return slack

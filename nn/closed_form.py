@@ -124,25 +124,35 @@ def fire(state: Pass, j: int, unit: Unit, net: float) -> None:
 
 def normalise(network: Network, state: Pass) -> None:
     if network.softmax:
-        for k, log_p in log_softmax(network, state).items():
+        for k, log_p in log_softmax(state.z, network.outputs).items():
             state.o[k] = state.x[k] = exp(log_p)
 
 
-def log_softmax(network: Network, state: Pass) -> Numbers:
-    top = max(state.z[k] for k in network.outputs)
-    log_sum = log(fsum(exp(state.z[k] - top) for k in network.outputs))
-    return {k: state.z[k] - top - log_sum for k in network.outputs}
+def log_softmax(z: Numbers, units: list[int]) -> Numbers:
+    top = max(z[k] for k in units)
+    log_sum = log(fsum(exp(z[k] - top) for k in units))
+    return {k: z[k] - top - log_sum for k in units}
+
+
+def without(z: Numbers, units: list[int], k: int) -> Numbers:
+    """ln(p_j / (1 − p_k)) for each other j: the softmax with class k left out."""
+    return log_softmax(z, [j for j in units if j != k])
 
 
 def error(network: Network, state: Pass, t: Numbers, loss: str) -> float:
     o, z = state.o, state.z
     if loss == "squared_error":
         return fsum((t[k] - o[k]) ** 2 for k in t) / 2
+    if network.softmax:
+        log_p = log_softmax(z, network.outputs)
+        terms = [-t[k] * log_p[k] for k in t if t[k]]
+        for k in t if loss == "binary_cross_entropy" else ():
+            shares = without(z, network.outputs, k)
+            j = max(shares, key=shares.__getitem__)
+            terms.append(-(1 - t[k]) * (log_p[j] - shares[j]))  # the bracket is ln(1 − p_k)
+        return fsum(terms)
     if loss == "cross_entropy":
-        log_p = (
-            log_softmax(network, state) if network.softmax else {k: log(o[k]) for k in t if t[k]}
-        )
-        return -fsum(t[k] * log_p[k] for k in t if t[k])
+        return -fsum(t[k] * log(o[k]) for k in t if t[k])
     terms = []
     for k in t:
         if network.units[k].activation.name == "sigmoid":  # −ln σ(z) = softplus(−z)
@@ -167,6 +177,10 @@ def output_deltas(network: Network, state: Pass, t: Numbers, loss: str) -> dict[
     if network.softmax and loss == "cross_entropy":
         mass = fsum(t.values())  # 1, unless the targets were rounded
         return {k: t[k] - o[k] * mass for k in t}
+    if network.softmax and loss == "binary_cross_entropy":
+        shares = {k: without(z, network.outputs, k) for k in t}
+        gains = {j: fsum((1 - t[k]) * exp(shares[k][j]) for k in t if k != j) for j in t}
+        return {j: t[j] + gains[j] - len(t) * o[j] for j in t}
     if network.softmax:
         mean_pull = fsum(o[k] * pull(o[k], t[k], loss) for k in t)
         return {k: o[k] * (pull(o[k], t[k], loss) - mean_pull) for k in t}

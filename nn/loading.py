@@ -108,6 +108,7 @@ def _names(document: dict[str, Any], field: str, count: int) -> list[str] | None
 
 
 def _activation(name: Any, softmax_allowed: bool) -> activations.Activation:
+    name = name.strip().lower() if isinstance(name, str) else name
     with _within('"activation"'):
         if isinstance(name, str) and (match := re.fullmatch(r"linear\((.+)\)", name)):
             return activations.linear(float(match[1]))

@@ -90,7 +90,7 @@ def cases(draw: st.DrawFn, nets: st.SearchStrategy[MLP | Network] | None = None)
 def _losses_for(net: Module) -> list[str]:
     wiring = net.wiring()
     if wiring.softmax:
-        return ["cross_entropy", "squared_error"]
+        return ["cross_entropy", "squared_error", "binary_cross_entropy"]
     if all(wiring.neurons[k].activation.name == "sigmoid" for k in wiring.outputs):
         return ["squared_error", "binary_cross_entropy"]
     return ["squared_error"]

@@ -97,6 +97,8 @@ def test_grad_of_inner_and_unused_values():
         (ag.sqrt, 1e-300),
         (ag.exp, 700),
         (ag.sin, 1e6),
+        (ag.sin, 3150409439.2449126),
+        (lambda x: ag.cos(x * x), 398848.58),
         (ag.cos, 2e5 * math.pi),
         (lambda x: ag.sin(1000 * x), 0.3),
         (lambda x: x * x + 1e12, 1),
@@ -109,7 +111,7 @@ def test_grad_of_inner_and_unused_values():
     ],
 )
 def test_no_false_alarm(f, at):
-    assert gradcheck(f, [at]).partials[0].status in ("ok", "too small")
+    assert gradcheck(f, [at]).partials[0].status in ("ok", "unresolved")
 
 
 @pytest.mark.parametrize(

@@ -69,6 +69,13 @@ def test_delta_is_t_minus_o_in_saturation(net):
         assert report.units[2].closed_form == report.units[2].autodiff == (1 if net < 0 else -1)
 
 
+@pytest.mark.parametrize("net", [20, 35, 1000])
+def test_binary_cross_entropy_of_a_saturated_softmax(net):
+    mlp = nn.MLP.from_weights([[[net], [0]]], output="softmax")
+    report = nn.check_deltas(mlp, [1], [0, 1], "binary_cross_entropy")
+    assert report.ok and report.error == pytest.approx(2 * ag.softplus(net), rel=1e-14)
+
+
 def test_a_wrong_rule_in_the_engine_is_found(plant):
     plant("tanh", (lambda m, y, x: 1.001 * (1 - y * y),))
     case = find(cases(), lambda c: not nn.check_deltas(c.net, c.x, c.t, c.loss).ok)

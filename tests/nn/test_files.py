@@ -13,7 +13,7 @@ LAYERS = """{"version": 1, "inputs": ["größe", "b"], "outputs": ["y"], "layers
   {"activation": "linear(2)", "weights": [[1, -1]], "thresholds": [0.25]}]}"""
 UNITS = """{"version": 1, "units": [
   {"unit": 4, "activation": "linear", "weights": {"1": 2, "3": 1}, "threshold": 1},
-  {"unit": 3, "activation": "step", "weights": {"1": 1, "2": -1}, "bias": 0}]}"""
+  {"unit": 3, "activation": "Step ", "weights": {"1": 1, "2": -1}, "bias": 0}]}"""
 
 
 @given(cases())
