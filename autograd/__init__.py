@@ -1,10 +1,12 @@
 """A scalar autodiff engine. To see how it works, read `ops.py` and then `value.py`."""
 
+from collections.abc import Callable, Iterable
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from autograd import pickling
 from autograd.checking import gradcheck
+from autograd.compiler.recording import CompileError, record
 from autograd.diagram import Diagram
 from autograd.drawing import draw
 from autograd.errors import StaleGraphError, UndefinedError
@@ -34,14 +36,27 @@ from autograd.gradients import grad
 from autograd.probability import log_softmax, logsumexp, softmax
 from autograd.value import Value
 
+if TYPE_CHECKING:
+    from autograd.compiler.program import Program
+
 __all__ = [
-    "Diagram", "StaleGraphError", "UndefinedError", "Value", "cos", "dot", "draw", "elu", "exp",
+    "CompileError", "Diagram", "StaleGraphError", "UndefinedError", "Value",
+    "compile", "cos", "dot", "draw", "elu", "exp",
     "gelu", "grad", "gradcheck", "leaky_relu", "log", "log1p", "log_softmax", "logsumexp",
     "maximum", "minimum", "primitive", "relu", "sigmoid", "silu", "sin", "softmax", "softplus",
     "sqrt", "step", "tanh", "total",
 ]  # fmt: skip
 
 pickling.install()
+
+
+def compile(
+    f: Callable[[list[Value]], Any], params: Iterable[Value], example: Any, form: str = "auto"
+) -> "Program":
+    """Record f(row) once on the example, to replay it forwards and backwards on any rows."""
+    from autograd.compiler.program import Program  # loads NumPy
+
+    return Program(record(f, params, example), form)
 
 
 def __getattr__(name: str) -> Any:

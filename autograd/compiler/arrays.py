@@ -1,0 +1,64 @@
+"""The functions of `autograd.floats`, for NumPy arrays. What is undefined comes out as NaN."""
+
+from typing import Any
+
+import numpy as np
+from numpy import cos, exp, expm1, log, log1p, maximum, minimum, sin, sqrt, tanh
+from numpy import power as pow
+
+__all__ = [
+    "cos",
+    "exp",
+    "expm1",
+    "log",
+    "log1p",
+    "maximum",
+    "minimum",
+    "pow",
+    "sin",
+    "sqrt",
+    "tanh",
+]
+
+
+def above(a: Any, b: Any) -> Any:
+    return np.greater(a, b).astype(float)
+
+
+def sigmoid(x: Any) -> Any:
+    return 1.0 / (1.0 + exp(-x))
+
+
+def complement(y: Any, x: Any) -> Any:
+    return 1.0 / (1.0 + exp(x))
+
+
+def sech2(y: Any, x: Any) -> Any:
+    slope = 1.0 - y * y
+    return slope if slope.item(slope.argmin()) > 1e-3 else 1.0 / np.cosh(x) ** 2
+
+
+def softplus(x: Any) -> Any:
+    return maximum(x, 0.0) + log1p(exp(-abs(x)))
+
+
+def normal_cdf(x: Any) -> Any:
+    from scipy.special import ndtr  # slow to load, and only gelu needs it
+
+    return ndtr(x)
+
+
+def within(x: Any, low: float, high: float) -> Any:
+    return np.where((low <= x) & (x <= high), x, np.nan)
+
+
+def xlogy(x: Any, y: Any) -> Any:
+    return np.where(x == 0, 0.0, x * log(y))
+
+
+def xlog1py(x: Any, y: Any) -> Any:
+    return np.where(x == 0, 0.0, x * log1p(y))
+
+
+def ratio(x: Any, y: Any) -> Any:
+    return np.where(x == 0, 0.0, np.divide(x, y))

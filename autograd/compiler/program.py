@@ -1,0 +1,188 @@
+"""The program that `compile` returns."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from autograd import value
+from autograd.compiler.analysis import Analysis
+from autograd.compiler.array_form import ArrayForm
+from autograd.compiler.float_form import FloatForm
+from autograd.compiler.grouping import group
+from autograd.compiler.recording import Recording
+from autograd.errors import UndefinedError, finite_float
+
+Array = NDArray[np.float64]
+FLOAT = np.dtype(float)
+NUMBERS_PER_CHUNK = 2**20  # bounds the memory that a call takes, however many rows it has
+EDGES_PER_GROUP = 45  # NumPy's overhead for a group costs about as much as this many float edges
+
+
+class Program:
+    """A recorded function. Rows are counted from 0."""
+
+    def __init__(self, recording: Recording, form: str = "auto") -> None:
+        if form not in ("auto", "floats", "arrays"):
+            raise ValueError(f"form must be 'auto', 'floats' or 'arrays', not {form!r}")
+        self.recording = recording
+        self._analysis = Analysis(recording)
+        self._groups = group(recording, self._analysis)
+        self._row_shape, self._at_shape = (len(recording.inputs),), (len(recording.parameters),)
+        edges = sum(len(node.args) for node in recording.steps) + len(recording.parameters)
+        break_even = EDGES_PER_GROUP * (len(self._groups) + 2) // (edges + 1)
+        self.most_float_rows = {"auto": break_even, "floats": 2**62, "arrays": 0}[form]
+        """Up to this many rows run as floats, and more as arrays."""
+        self._held: list[float] = []
+        self._read_at: int | None = None
+
+    def __call__(self, rows: Any, at: Any = None) -> Array:
+        """f of each row."""
+        rows, at = self._rows(rows), self._parameters(at)
+        results = np.empty((len(rows), len(self.recording.outputs)))
+        for start, part in self._pieces("values", rows, at):
+            results[start : start + len(part)] = part
+        return results if self.recording.returns_list else results[:, 0]
+
+    def gradient(self, rows: Any, at: Any = None) -> Array:
+        """The gradient of the sum of f over the rows, in the order of the parameters."""
+        return self.sum_and_gradient(rows, at)[1]
+
+    def sum_and_gradient(self, rows: Any, at: Any = None) -> tuple[float, Array]:
+        # A small step takes microseconds, so what is already in order skips the conversions.
+        if type(rows) is not np.ndarray or rows.dtype is not FLOAT or rows.ndim != 2:
+            rows = self._rows(rows)
+        if type(at) is not np.ndarray or at.dtype is not FLOAT or at.shape != self._at_shape:
+            at = self._parameters(at)
+        if self._read_at != value._last_change:
+            self._read_held()
+        try:
+            if len(rows) <= self.most_float_rows:
+                if len(rows) <= 1000:
+                    result, slopes = self._float_gradient(rows.tolist(), at.tolist(), self._held)
+                    return result, np.array(slopes)
+            elif len(rows) <= self._chunk and rows.shape[1:] == self._row_shape:
+                return self._array_gradient(rows, at, self._held_array)  # type: ignore[no-any-return]
+        except (ArithmeticError, ValueError):
+            pass
+        result, gradient = 0.0, np.zeros(len(at))
+        with np.errstate(all="ignore"):
+            for _, (part, slopes) in self._pieces("gradient", self._rows(rows), at):
+                result, gradient = result + part, gradient + slopes
+        if not np.isfinite(result) or not np.isfinite(gradient).all():
+            raise UndefinedError("the sum over the rows overflows: floats end near 1.8e308")
+        return result, gradient
+
+    @property
+    def source(self) -> str:
+        """The forward and backward pass as plain Python, with your labels as its names."""
+        return self._floats.source("values" if self.recording.returns_list else "gradient")
+
+    @property
+    def array_source(self) -> str:
+        """The same for a batch, in NumPy."""
+        return self._arrays.source("values" if self.recording.returns_list else "gradient")
+
+    @cached_property
+    def _floats(self) -> FloatForm:
+        return FloatForm(self.recording, self._analysis)
+
+    @cached_property
+    def _arrays(self) -> ArrayForm:
+        return ArrayForm(self.recording, self._analysis, self._groups)
+
+    @cached_property
+    def _chunk(self) -> int:
+        return max(NUMBERS_PER_CHUNK // (self._arrays.code.widest + 16), 16)
+
+    @cached_property
+    def _float_gradient(self) -> Callable[..., tuple[float, list[float]]]:
+        self._require_one_output()
+        return self._floats.function("gradient")
+
+    @cached_property
+    def _float_values(self) -> Callable[..., Any]:
+        return self._floats.function("values")
+
+    @cached_property
+    def _array_gradient(self) -> Callable[..., Any]:
+        self._require_one_output()
+        return np.errstate(all="ignore")(self._arrays.function("gradient", self._chunk))
+
+    @cached_property
+    def _array_values(self) -> Callable[..., Any]:
+        return np.errstate(all="ignore")(self._arrays.function("values", self._chunk))
+
+    def _require_one_output(self) -> None:
+        if self.recording.returns_list:
+            raise TypeError("f returns a list, and a gradient needs one Value, such as a loss")
+
+    def _read_held(self) -> None:
+        self._read_at = value._last_change
+        self._held = [node._data for node in self.recording.held]
+        self._held_array = np.array(self._held)
+
+    def _pieces(self, name: str, rows: Any, at: Array) -> Iterable[tuple[int, Any]]:
+        """Results chunk by chunk. A chunk that fails is halved, down to a row for the engine."""
+        self._read_held()
+        use_floats = len(rows) <= self.most_float_rows
+        size = 1000 if use_floats else self._chunk
+        run = getattr(self, f"_float_{name}" if use_floats else f"_array_{name}")
+        pending = [(i, min(i + size, len(rows))) for i in range(0, len(rows), size)][::-1]
+        while pending:
+            start, stop = pending.pop()
+            part = rows[start:stop].astype(float, copy=False)
+            try:
+                if use_floats:
+                    result = run(part.tolist(), at.tolist(), self._held)
+                else:
+                    result = run(part, at, self._held_array)
+            except (ArithmeticError, ValueError):
+                if len(part) > 1:
+                    middle = (start + stop) // 2
+                    pending += [(middle, stop), (start, middle)]
+                    continue
+                result = self._eagerly(name, part[0], at, start)
+            yield start, result
+
+    def _eagerly(self, name: str, row: Array, at: Array, number: int) -> Any:
+        """The engine either names the fault, or finds that it lies on an untaken branch."""
+        try:
+            outputs, parameters = self.recording.replay(row.tolist(), at.tolist(), self._held)
+            if name == "values":
+                return [[output._data for output in outputs]]
+            outputs[0].backward()
+        except UndefinedError as error:
+            raise UndefinedError(f"row {number}: {error}") from None
+        return outputs[0]._data, [parameter.grad for parameter in parameters]
+
+    def _rows(self, rows: Any) -> Any:
+        (width,) = self._row_shape
+        try:
+            array = np.asarray(rows)
+        except ValueError:  # ragged
+            array = np.array(None)
+        if array.dtype.kind in "biuf" and array.shape[1:] == (width,):
+            return array
+        table = []
+        for i, row in enumerate(rows if array.ndim == 0 else np.asarray(rows, dtype=object)):
+            if not hasattr(row, "__len__") or len(row) != width:
+                raise ValueError(
+                    f"row {i} must have {width} number(s), as the example had, but is "
+                    f"{row!r:.60}. Pass a list of rows, even for one"
+                )
+            table.append([finite_float(x, f"row {i}, column {j}") for j, x in enumerate(row)])
+        return np.array(table).reshape(len(table), width)
+
+    def _parameters(self, at: Any) -> Array:
+        if at is None:
+            return np.array([parameter._data for parameter in self.recording.parameters])
+        array = np.asarray(at)
+        if array.shape != self._at_shape or array.dtype.kind not in "biuf":
+            raise ValueError(
+                f"at must be {self._at_shape[0]} number(s), one for each parameter, but has shape "
+                f"{array.shape} and type {array.dtype}"
+            )
+        return array.astype(float, copy=False)

@@ -1,0 +1,130 @@
+"""Run a function once and keep its graph, unless what it does depends on the numbers."""
+
+import random
+import sys
+import traceback
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from autograd.errors import finite_float
+from autograd.value import Constant, Value, apply, as_values, graph, on_read
+
+ENGINE = Path(__file__).parent.parent
+LOOKS = (
+    "looks at the number in {} (by .data, a comparison, `if`, max, min or backward). The "
+    "recording would keep what it saw for every row. Compute with the Value itself: "
+    "maximum(a, b), minimum(a, b), abs(x) and relu(x) choose by value, and "
+    "step(x) * a + (1 - step(x)) * b is `a if x >= 0 else b`"
+)
+
+
+class CompileError(TypeError):
+    """The function works eagerly, but a recording of it would not do the same."""
+
+
+@dataclass(frozen=True)
+class Recording:
+    inputs: list[Value]
+    parameters: list[Value]
+    held: list[Value]
+    """The function's other leaves. They get no gradient, but their .data is read at each call."""
+    constants: list[Value]
+    steps: list[Value]
+    outputs: list[Value]
+    returns_list: bool
+
+    def replay(
+        self, row: Sequence[float], at: Sequence[float], held: Sequence[float]
+    ) -> tuple[list[Value], list[Value]]:
+        """The outputs and the parameters of a new eager graph for this row."""
+        copies = {node: node for node in self.constants}
+        for kind, nodes, numbers in (
+            (Constant, self.inputs, row),
+            (Constant, self.held, held),
+            (Value, self.parameters, at),
+        ):
+            for node, number in zip(nodes, numbers):
+                what = f"'{node.label}'" if node.label else "a parameter"
+                copies[node] = kind(finite_float(number, what), node.label)
+        for node in self.steps:
+            assert node.op
+            copy = apply(node.op, tuple(copies[arg] for arg in node.args), node.label)
+            fixed = all(type(arg) is Constant for arg in copy.args)
+            copies[node] = Constant(copy._data, node.label) if fixed else copy
+        return [copies[node] for node in self.outputs], [copies[node] for node in self.parameters]
+
+
+def record(f: Callable[[list[Value]], Any], params: Iterable[Value], example: Any) -> Recording:
+    parameters = list(params)
+    if not all(isinstance(p, Value) and not p.op for p in parameters):
+        raise TypeError("params must be a list of leaf Values, such as net.parameters()")
+    if len(set(parameters)) < len(parameters):
+        raise ValueError("params lists one Value twice")
+    if not isinstance(example, Iterable):
+        raise TypeError(f"the example must be one row, a list of numbers, not {example!r:.60}")
+    inputs = [Value(finite_float(x, f"example[{i}]"), f"x{i + 1}") for i, x in enumerate(example)]
+
+    result = _run_watched(f, inputs, {*inputs, *parameters})
+    returns_list = isinstance(result, list | tuple)
+    if result is None or (returns_list and not result):
+        raise TypeError(f"f must return a Value, but returned {result}")
+    outputs = as_values(result if returns_list else [result])
+    nodes, known = graph(*outputs), {*inputs, *parameters}
+    others = [node for node in nodes if not node.op and node not in known]
+    held = [node for node in others if type(node) is not Constant]
+    constants: list[Value] = [node for node in others if type(node) is Constant]
+    steps = [node for node in nodes if node.op]
+    return Recording(inputs, parameters, held, constants, steps, outputs, returns_list)
+
+
+def _run_watched(f: Callable[[list[Value]], Any], inputs: list[Value], varying: set[Value]) -> Any:
+    complaints: list[str] = []
+    fixed: set[Value] = set()
+
+    def varies(value: Value) -> bool:
+        pending = [value]
+        while pending:
+            node = pending.pop()
+            if node in varying:
+                return True
+            if node not in fixed:
+                fixed.add(node)
+                pending.extend(node.args)
+        return False
+
+    # The complaint waits until f is done, so that no `except` in f can swallow it.
+    def listen(read: Value | str) -> None:
+        if not complaints and (isinstance(read, str) or varies(read)):
+            if isinstance(read, Value):
+                read = LOOKS.format(f"'{read.label}'" if read.label else "a Value")
+            complaints.append(f"{_caller()} {read}")
+
+    before = _random_state()
+    token = on_read.set(listen)
+    try:
+        result = f(list(inputs))
+    finally:
+        on_read.reset(token)
+    if not complaints and _random_state() != before:
+        complaints.append("it draws random numbers. Pass them in as columns of the rows")
+    if complaints:
+        raise CompileError(f"cannot compile this function: {complaints[0]}")
+    return result
+
+
+def _random_state() -> object:
+    numpy_random = sys.modules.get("numpy.random")
+    state = numpy_random.get_state() if numpy_random else (None, b"", 0)
+    return random.getstate(), bytes(state[1]), state[2]
+
+
+def _caller() -> str:
+    """The innermost line of the user's own code."""
+    stack = traceback.extract_stack()
+    ours = (ENGINE, ENGINE.with_name("nn"))
+    outside = [f for f in stack if not any(Path(f.filename).is_relative_to(p) for p in ours)]
+    frame = (outside or stack)[-1]
+    code = f" (`{frame.line}`)" if frame.line else ""
+    return f"line {frame.lineno} of {Path(frame.filename).name}{code}"
