@@ -84,7 +84,9 @@ def is_call(term: Term, name: str) -> bool:
 def add(a: Term, b: Term) -> Term:
     if is_number(a, 0) or is_number(b, 0):
         return b if is_number(a, 0) else a
-    return subtract(a, -b) if is_call(b, "neg") else _formula("+", a, b)
+    if is_call(a, "neg") or is_call(b, "neg"):
+        return subtract(a, -b) if is_call(b, "neg") else subtract(b, -a)
+    return _formula("+", a, b)
 
 
 def subtract(a: Term, b: Term) -> Term:
@@ -105,6 +107,10 @@ def multiply(a: Term, b: Term) -> Term:
             inner, rest = other.args
             if not isinstance(inner, Formula) and factor * inner == 1:  # the ½ against the 2
                 return rest
+    if is_call(a, "neg") or is_call(b, "neg"):
+        return -(-a * b) if is_call(a, "neg") else -(a * -b)
+    if isinstance(b, Formula) and is_call(b, "/") and is_number(b.args[0], 1):
+        return a / b.args[1]
     return _formula("*", a, b)
 
 

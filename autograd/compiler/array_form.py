@@ -1,6 +1,5 @@
 """The recording as NumPy code: one call for each group, whatever its width."""
 
-from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from math import inf, isfinite, nan
@@ -31,8 +30,6 @@ class ArrayForm:
         self._leaves(recording.held, "held[:, None]")
         self._leaves(recording.constants, constants)
         self.parameters = self._leaves(recording.parameters, "parameters[:, None]", learning=True)
-        uses = Counter(arg for node in recording.steps for arg in node.args)
-        self.reused = {node for node in recording.parameters if uses[node] > 1}
         passes = [self._forward(group) for group in groups]
 
         outputs = code.select(recording.outputs)
@@ -96,7 +93,7 @@ class ArrayForm:
     ) -> None:
         wanted = [any(block.learning for block in column.parts) for column in columns]
         slopes = slopes_of(group.op, values, [column.term for column in columns], wanted)
-        gradient = self.code.compute(gradient)
+        gradient = self.code.compute_but_sign(gradient)
         for column, slope in zip(columns, slopes):
             if not is_number(slope, 0):
                 self.code.send_back(column, gradient * slope, size, batched)
@@ -153,15 +150,17 @@ class ArrayForm:
             pair: list[Term] = [matrix, vector] if shared else [vector, matrix]
             slopes = [python(s, 5) for s in slopes_of(group.op, values, pair, [True, True])]
             if any(block.learning for block in inputs.parts):
-                text = f"{slopes[shared]}.T {'@' if count > 1 else '*'} {upstream}"
+                text = f"{slopes[shared]}.T @ {upstream}"
+                if count == 1:  # `@` takes a slow path for an outer product
+                    text = f"{slopes[shared]}.T.dot({upstream})"
                 code.send_back(inputs, code.let(text, length > 1, batched), length, batched)
             product = f"{upstream} @ {slopes[1 - shared]}.T"
             if weights is None:
                 target = f"{code.collector(self.parameters).name}{window}"
-                if self.reused.isdisjoint(matrix_nodes):  # so there are only zeros to overwrite
+                if self.parameters.claim([code.places[node][1] for node in matrix_nodes]):
                     code.do(f"np.matmul({upstream}, {slopes[1 - shared]}.T, out={target})")
                 else:
-                    code.do(f"{target} += {product}")
+                    code.do(f"{target}[:] += {product}")
             elif any(block.learning for block in weights.parts):
                 share = code.let(f"({product}).reshape(-1, 1)", count * length > 1, False)
                 code.send_back(weights, share, count * length, False)
@@ -180,8 +179,8 @@ class ArrayForm:
         even = start + stride * np.arange(count)[:, None] + np.arange(length)
         if base < 0 or start - base + length > stride or (found != even).any():
             return None
-        columns = f"{start - base}:{start - base + length}"
-        return f"[{base}:{base + count * stride}].reshape({count}, {stride})[:, {columns}]"
+        columns = f"[:, {start - base}:{start - base + length}]" if stride > length else ""
+        return f"[{base}:{base + count * stride}].reshape({count}, {stride}){columns}"
 
 
 def _squares(array: Any) -> Any:

@@ -22,7 +22,7 @@ __all__ = [
 
 
 def above(a: Any, b: Any) -> Any:
-    return np.greater(a, b).astype(float)
+    return np.greater(a, b).astype(np.float64)
 
 
 def sigmoid(x: Any) -> Any:

@@ -26,6 +26,13 @@ class Block:
     """Gradients that have arrived for all of its nodes."""
     partial: Formula | None = None
     """The array that collects those for some of its nodes."""
+    written: set[int] = field(default_factory=set)
+
+    def claim(self, places: list[int]) -> bool:
+        """Note that these places get a gradient. True if it is their first, so it can be stored."""
+        first = self.written.isdisjoint(places)
+        self.written.update(places)
+        return first
 
 
 @dataclass(frozen=True)
@@ -74,6 +81,10 @@ class Code:
             return term
         step = Formula(term.name, tuple(map(self.compute, term.args)))
         return self.let(python(step), *self.shape(step))
+
+    def compute_but_sign(self, term: Term) -> Term:
+        """Minus signs mostly cancel or join a sum further on, which saves a call each."""
+        return -self.compute(-term) if is_call(term, "neg") else self.compute(term)
 
     def full(self, term: Term, size: int, batched: bool) -> Formula:
         """The term as an array that relies on no broadcasting."""
@@ -154,12 +165,12 @@ class Code:
                 block.whole.append(share)
                 continue
             target, where = self.collector(block).name, self.index(theres)
+            text = python(self.compute_but_sign(share))
             if len(set(theres)) < len(theres):
-                self.do(f"np.add.at({target}, {where}, {python(self.compute(share))})")
-            elif is_call(share, "neg"):
-                self.do(f"{target}[{where}] -= {python(self.compute(-share))}")
+                block.written.update(theres)
+                self.do(f"np.add.at({target}, {where}, {text})")
             else:
-                self.do(f"{target}[{where}] += {python(self.compute(share))}")
+                self.do(f"{target}[{where}] {'=' if block.claim(theres) else '+='} {text}")
 
     def collector(self, block: Block) -> Formula:
         if block.partial is None:
@@ -171,7 +182,7 @@ class Code:
         """All that has arrived at a block, once every user of it has sent its part."""
         gradient: Term = 0.0 if block.partial is None else block.partial
         for share in block.whole:
-            gradient = self.compute(gradient) + share
+            gradient = self.compute_but_sign(gradient) + share
         return gradient
 
 

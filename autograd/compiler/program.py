@@ -13,7 +13,8 @@ from autograd.compiler.array_form import ArrayForm
 from autograd.compiler.float_form import FloatForm
 from autograd.compiler.grouping import group
 from autograd.compiler.recording import Recording
-from autograd.errors import UndefinedError, finite_float
+from autograd.compiler.rows import number_table
+from autograd.errors import UndefinedError
 
 Array = NDArray[np.float64]
 FLOAT = np.dtype(float)
@@ -159,22 +160,7 @@ class Program:
         return outputs[0]._data, [parameter.grad for parameter in parameters]
 
     def _rows(self, rows: Any) -> Any:
-        (width,) = self._row_shape
-        try:
-            array = np.asarray(rows)
-        except ValueError:  # ragged
-            array = np.array(None)
-        if array.dtype.kind in "biuf" and array.shape[1:] == (width,):
-            return array
-        table = []
-        for i, row in enumerate(rows if array.ndim == 0 else np.asarray(rows, dtype=object)):
-            if not hasattr(row, "__len__") or len(row) != width:
-                raise ValueError(
-                    f"row {i} must have {width} number(s), as the example had, but is "
-                    f"{row!r:.60}. Pass a list of rows, even for one"
-                )
-            table.append([finite_float(x, f"row {i}, column {j}") for j, x in enumerate(row)])
-        return np.array(table).reshape(len(table), width)
+        return number_table(rows, *self._row_shape)
 
     def _parameters(self, at: Any) -> Array:
         if at is None:

@@ -20,7 +20,7 @@ def python(term: Term, at_least: int = 0) -> str:
     elif not term.args:
         return term.name
     elif term.name == "neg":
-        text, binding = "-" + python(term.args[0], 4), 3
+        text, binding = "-" + python(term.args[0], 2), 2
     elif term.name in PRECEDENCE:
         binding = PRECEDENCE[term.name]
         first, *rest = term.args
