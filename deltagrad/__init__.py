@@ -1,6 +1,31 @@
 """The classroom: what a course needs around the engine (`autograd`) and the networks (`nn`)."""
 
-import nn  # noqa: F401  (reports a clash with PyPI's `autograd`)
-from deltagrad.examples import han_kamber
+from importlib import import_module
+from typing import Any
 
-__all__ = ["han_kamber"]
+import nn  # noqa: F401  (reports a clash with PyPI's `autograd`)
+
+# Each name is loaded when first used, so that `deltagrad check` never waits for matplotlib.
+_MODULES = ["datasets", "logic", "plots"]
+_NAMES = {
+    "descent": ["gradient_descent"],
+    "evaluation": ["accuracy", "classify", "errors", "logits"],
+    "examples": ["han_kamber"],
+    "experiments": ["restarts", "sweep"],
+    "single_unit": ["hebb", "lms", "perceptron"],
+    "tabular": ["fit_table"],
+}
+_HOMES = {name: module for module, names in _NAMES.items() for name in names}
+__all__ = [*_MODULES, *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"deltagrad.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"deltagrad.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'deltagrad' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -5,9 +5,9 @@ import re
 import sys
 
 from autograd.text import printable
-from deltagrad.commands import check
+from deltagrad.commands import check, train
 
-COMMANDS = {"check": check}
+COMMANDS = {"check": check, "train": train}
 BAD_INPUT = 2
 
 

@@ -1,7 +1,7 @@
 """Networks made of Values, and the check of their gradients against the closed-form δ terms."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from nn import clash  # noqa: F401  (first, so that it speaks before another import fails)
 from nn.activations import linear
@@ -13,16 +13,33 @@ from nn.loading import load
 from nn.losses import binary_cross_entropy, cross_entropy, hardmax, squared_error
 from nn.module import Dropout, Module
 from nn.network import Network
+from nn.optimizers import SGD, Adam
 from nn.saving import save
 
+if TYPE_CHECKING:
+    from nn.engines import predict
+    from nn.fitting import History, train
+    from nn.trainer import DivergenceError
+
 __all__ = [
-    "MLP", "Dropout", "Layer", "Module", "Network", "Neuron", "Sequential", "backprop_step",
-    "binary_cross_entropy", "check_deltas", "cross_entropy", "draw", "hardmax", "linear", "load",
-    "save", "squared_error",
+    "MLP", "SGD", "Adam", "DivergenceError", "Dropout", "History", "Layer", "Module", "Network",
+    "Neuron", "Sequential", "backprop_step", "binary_cross_entropy", "check_deltas",
+    "cross_entropy", "draw", "hardmax", "linear", "load", "predict", "save", "squared_error",
+    "train",
 ]  # fmt: skip
+
+# These load NumPy or Hypothesis, so they wait until they are used.
+_LATER = {
+    "train": "fitting",
+    "History": "fitting",
+    "predict": "engines",
+    "DivergenceError": "trainer",
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name == "strategies":  # hypothesis is slow to load
+    if name == "strategies":
         return import_module("nn.strategies")
+    if name in _LATER:
+        return getattr(import_module(f"nn.{_LATER[name]}"), name)
     raise AttributeError(f"module 'nn' has no attribute '{name}'")

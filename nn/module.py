@@ -74,18 +74,8 @@ class Module:
 
         return self.masks_from(draw_mask)
 
-    @contextmanager
-    def masks_from(self, source: MaskSource | None) -> Iterator[None]:
-        """Let `source` give each Dropout the factors to multiply by. None turns dropout off."""
-        dropouts = [item for item in self.contents() if isinstance(item, Dropout)]
-        before = [dropout.source for dropout in dropouts]
-        try:
-            for dropout in dropouts:
-                dropout.source = source
-            yield
-        finally:
-            for dropout, earlier in zip(dropouts, before):
-                dropout.source = earlier
+    def masks_from(self, source: MaskSource | None) -> AbstractContextManager[None]:
+        return masks_from([item for item in self.contents() if isinstance(item, Dropout)], source)
 
     def wiring(self) -> Wiring:
         raise TypeError(
@@ -115,3 +105,16 @@ class Dropout(Module):
 
     def __repr__(self) -> str:
         return f"Dropout({self.p})"
+
+
+@contextmanager
+def masks_from(dropouts: list[Dropout], source: MaskSource | None) -> Iterator[None]:
+    """Let `source` give each Dropout the factors to multiply by. None turns dropout off."""
+    before = [dropout.source for dropout in dropouts]
+    try:
+        for dropout in dropouts:
+            dropout.source = source
+        yield
+    finally:
+        for dropout, earlier in zip(dropouts, before):
+            dropout.source = earlier

@@ -1,0 +1,108 @@
+"""`train`: epochs until one of the four stopping rules says stop."""
+
+from dataclasses import dataclass, field
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from autograd.errors import finite_float
+from nn.engines import Eager, store
+from nn.losses import Loss
+from nn.module import Module
+from nn.objective import Objective
+from nn.progress import Progress
+from nn.trainer import Trainer
+from nn.validation import whole_number
+
+
+@dataclass(repr=False)
+class History:
+    train: list[float] = field(default_factory=list)
+    """For each epoch, the mean error per example over its batches, without the penalty."""
+    validation: list[float] = field(default_factory=list)
+    stopped: str = "epochs"
+    best_epoch: int = 0
+    """Counted from 1: by validation error if there is a set, otherwise by training error."""
+    engine: str = "compiled"
+
+    def __repr__(self) -> str:
+        text = f"{len(self.train)} epochs, stopped by '{self.stopped}'"
+        text += f", last training error {self.train[-1]:.4g}" if self.train else ""
+        if self.validation:
+            text += f", best validation error {min(self.validation):.4g} in epoch {self.best_epoch}"
+        return f"<History: {text}>"
+
+
+def train(
+    net: Module,
+    X: Any,
+    T: Any,
+    loss: str | Loss | None = None,
+    rate: float = 0.1,
+    epochs: int = 100,
+    batch_size: int | None = 10,
+    reduction: str = "mean",
+    optimizer: str = "sgd",
+    momentum: float = 0.0,
+    weight_penalty: float = 0.0,
+    penalty: str = "l2",
+    shuffle: bool = True,
+    validation: Any = None,
+    target_error: float | None = None,
+    patience: int | None = None,
+    seed: int | None = None,
+    engine: str = "auto",
+) -> History:
+    """Train the network in place by gradient descent. docs/training.md explains each option."""
+    epochs = whole_number(epochs, "epochs", least=0)
+    waiting = inf if patience is None else whole_number(patience, "patience")
+    goal = -inf if target_error is None else finite_float(target_error, "target_error")
+    objective = Objective(net, X, T, loss, engine)
+    trainer = Trainer(
+        objective, rate, batch_size, reduction, optimizer, momentum, weight_penalty, penalty,
+        shuffle, seed,
+    )  # fmt: skip
+    held_out = None if validation is None else _validation_rows(objective, validation)
+    history = History(engine="eager" if isinstance(objective.program, Eager) else "compiled")
+    progress, best_error, best = Progress(epochs), inf, trainer.at
+    kept = None
+    try:
+        with np.errstate(all="ignore"):
+            for epoch in range(1, epochs + 1):
+                before = trainer.at
+                error = judged = trainer.run_epoch()
+                if held_out is not None:
+                    judged = trainer.mean_error(held_out)
+                    history.validation.append(judged)
+                history.train.append(error)
+                if judged < best_error:
+                    # A training error vouches for the weights before the last step, not after.
+                    best = before if held_out is None else trainer.at
+                    best_error, history.best_epoch = judged, epoch
+                progress.show(epoch, error)
+                if error <= goal:
+                    history.stopped = "target_error"
+                    break
+                if epoch - history.best_epoch >= waiting:
+                    history.stopped = "no_decrease" if held_out is None else "validation"
+                    break
+        if not np.isfinite(trainer.at).all():
+            raise trainer.diverged("a weight overflowed")
+        kept = best if history.validation else trainer.at
+    except KeyboardInterrupt:
+        history.stopped = "interrupted"
+        del history.validation[len(history.train) :]
+        kept = best if history.validation or not np.isfinite(trainer.at).all() else trainer.at
+    finally:
+        progress.close()
+        store(objective.parameters, best if kept is None else kept)
+    return history
+
+
+def _validation_rows(objective: Objective, validation: Any) -> Any:
+    try:
+        X, T = validation
+    except (TypeError, ValueError):
+        raise ValueError("validation must be a pair (X, T)") from None
+    return objective.other_rows(X, T, "validation")

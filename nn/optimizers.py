@@ -1,0 +1,83 @@
+"""SGD and Adam, by PyTorch's formulas.
+
+Each rule is written once. It turns a gradient into the amount to subtract, and works on one float
+(for the classes here) or on an array of all the parameters (for `train`).
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from autograd import Value
+from autograd.errors import finite_float
+from nn.validation import learning_rate
+
+
+@dataclass
+class MomentumRule:
+    rate: float
+    momentum: float = 0.0
+    velocity: Any = 0.0
+
+    def __post_init__(self) -> None:
+        self.rate = learning_rate(self.rate)
+        if not 0 <= finite_float(self.momentum, "momentum") < 1:
+            raise ValueError(f"momentum must be at least 0 and below 1, not {self.momentum}")
+
+    def step(self, gradient: Any, scale: float = 1.0) -> Any:
+        """The gradient counts `scale` times. An array is used up."""
+        if not self.momentum:
+            gradient *= self.rate * scale
+            return gradient
+        self.velocity = self.momentum * self.velocity + scale * gradient
+        return self.rate * self.velocity
+
+
+@dataclass
+class AdamRule:
+    rate: float
+    mean: Any = 0.0
+    mean_square: Any = 0.0
+    steps: int = 0
+
+    def __post_init__(self) -> None:
+        self.rate = learning_rate(self.rate)
+
+    def step(self, gradient: Any, scale: float = 1.0) -> Any:
+        gradient *= scale
+        self.steps += 1
+        self.mean = 0.9 * self.mean + 0.1 * gradient
+        self.mean_square = 0.999 * self.mean_square + 0.001 * gradient * gradient
+        # Both averages start at 0; the divisions undo that.
+        size = (self.mean_square / (1 - 0.999**self.steps)) ** 0.5
+        return self.rate / (1 - 0.9**self.steps) * self.mean / (size + 1e-8)
+
+
+class Optimizer:
+    def __init__(self, params: Iterable[Value], rule: MomentumRule | AdamRule) -> None:
+        self.rules = {parameter: replace(rule) for parameter in params}
+        if not self.rules or not all(isinstance(p, Value) and not p.op for p in self.rules):
+            raise ValueError("an optimiser needs a list of leaf Values, such as net.parameters()")
+
+    def step(self) -> None:
+        """Move each parameter against its .grad. If one would overflow, none moves."""
+        after = [
+            finite_float(p.data - rule.step(p.grad), f"{p.label or 'a parameter'} after this step")
+            for p, rule in self.rules.items()
+        ]
+        for parameter, data in zip(self.rules, after):
+            parameter.data = data
+
+    def zero_grad(self) -> None:
+        for parameter in self.rules:
+            parameter.grad = 0.0
+
+
+class SGD(Optimizer):
+    def __init__(self, params: Iterable[Value], rate: float, momentum: float = 0.0) -> None:
+        super().__init__(params, MomentumRule(rate, momentum))
+
+
+class Adam(Optimizer):
+    def __init__(self, params: Iterable[Value], rate: float) -> None:
+        super().__init__(params, AdamRule(rate))
