@@ -49,7 +49,7 @@ class Fit(Report):
 
 def fit_table(
     data: Dataset,
-    hidden: tuple[int, ...] = (32,),
+    hidden: tuple[int, ...] = (32, 32),
     epochs: int | None = None,
     rate: float = 0.01,
     seed: int = 0,
@@ -70,7 +70,7 @@ def fit_table(
     budget = min(max(STEP_BUDGET * BATCH // len(fitting.X), 3), 1000)
     history = nn.train(
         net, fitting.X, fitting.T, rate=rate, epochs=budget if epochs is None else epochs,
-        batch_size=BATCH, optimizer="adam", weight_penalty=1e-4, validation=validation,
+        batch_size=BATCH, optimizer="adam", weight_penalty=1e-3, validation=validation,
         patience=50, seed=seed,
     )  # fmt: skip
 

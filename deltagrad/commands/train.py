@@ -27,8 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--hidden",
         type=int,
         nargs="*",
-        default=[32],
-        help="units in each hidden layer (default: 32)",
+        default=[32, 32],
+        help="units in each hidden layer (default: 32 32)",
     )
     add("--epochs", type=int, help="at most this many (default: by the table's size)")
     add("--rate", type=float, default=0.01, help="for Adam (default: 0.01)")

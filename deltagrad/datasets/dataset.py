@@ -26,7 +26,7 @@ class Dataset:
         return replace(self, X=self.X[index], T=self.T[index])
 
     def split(self, train: float = 0.75, seed: int | None = 0) -> tuple["Dataset", "Dataset"]:
-        """A share (or a number) of examples to train on, and the rest. Classes keep their shares."""
+        """A share (or a number) to train on, and the rest. Classes keep their shares."""
         size = len(self.X)
         count = round(train * size) if train < 1 else train
         if count not in range(1, size):
