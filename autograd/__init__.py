@@ -10,6 +10,7 @@ from autograd.compiler.recording import CompileError, record
 from autograd.diagram import Diagram
 from autograd.drawing import draw
 from autograd.errors import StaleGraphError, UndefinedError
+from autograd.explaining import explain
 from autograd.functions import (
     cos,
     dot,
@@ -41,7 +42,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "CompileError", "Diagram", "StaleGraphError", "UndefinedError", "Value",
-    "compile", "cos", "dot", "draw", "elu", "exp",
+    "compile", "cos", "dot", "draw", "elu", "exp", "explain",
     "gelu", "grad", "gradcheck", "leaky_relu", "log", "log1p", "log_softmax", "logsumexp",
     "maximum", "minimum", "primitive", "relu", "sigmoid", "silu", "sin", "softmax", "softplus",
     "sqrt", "step", "tanh", "total",

@@ -5,9 +5,9 @@ import re
 import sys
 
 from autograd.text import printable
-from deltagrad.commands import check, train
+from deltagrad.commands import check, exercise, train
 
-COMMANDS = {"check": check, "train": train}
+COMMANDS = {"check": check, "train": train, "exercise": exercise}
 BAD_INPUT = 2
 
 

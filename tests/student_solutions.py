@@ -273,7 +273,7 @@ SOLUTIONS = [
     column("deltas", activation="linear", output="linear"),
     column("deltas", activation="leaky_relu", **BINARY),
     column("step", activation="softplus", output="linear"),
-    column("deltas", activation="elu", output="softmax"),
+    column("deltas", activation="elu", output="softmax", loss="squared_error"),
     column("deltas", activation="gelu", **SOFTMAX),
     column("step", activation="silu", output="tanh"),
     column("deltas", activation="relu", output="softplus"),

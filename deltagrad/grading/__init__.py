@@ -1,0 +1,1 @@
+"""Check a student's backpropagation, as code (`grader`) or as arithmetic (`marking`)."""

@@ -1,0 +1,83 @@
+import os
+import subprocess
+import sys
+from functools import partial
+
+import pytest
+
+import nn
+from deltagrad import grade_deltas, grade_step
+from tests.student_solutions import SOLUTIONS
+
+GRADERS = {"deltas": grade_deltas, "step": grade_step}
+
+
+@pytest.mark.parametrize(("kind", "function", "options", "expected"), SOLUTIONS)
+def test_independent_solutions(kind, function, options, expected):
+    verdict = GRADERS[kind](function, **options)
+    assert (verdict.mistake, bool(verdict)) == (expected, expected is None), verdict
+
+
+def right(weights, thresholds, x, t, factor=1):
+    net = nn.MLP.from_weights(weights, thresholds)
+    found = iter(nn.backprop.work(net, x, t).delta.values())
+    return [[factor * next(found) for _ in layer] for layer in thresholds]
+
+
+def test_the_counterexample_is_small_and_true():
+    verdict = grade_deltas(partial(right, factor=2))
+    case = verdict.counterexample
+    assert (case.sizes, case.weights, verdict.where) == ([1, 1, 1], [[[1]], [[1]]], "δ₃")
+    delta = nn.check_deltas(case.net, case.x, case.t).units[3].autodiff
+    assert (verdict.right, verdict.yours) == pytest.approx((delta, 2 * delta))
+    assert verdict.hint in str(verdict) and "<svg" in verdict._repr_html_()
+
+
+def test_a_mistake_is_never_guessed():
+    assert grade_deltas(partial(right, factor=1.001)).mistake == "unknown"
+    # It looks like a sign mistake on the smallest network, but not on others.
+    assert grade_deltas(lambda w, T, x, t: right(w, T, x, t, -len(x))).mistake == "unknown"
+
+
+def crashes(weights, thresholds, x, t):
+    print("debugging")
+    return x[len(x)]
+
+
+def forgets_a_layer(weights, thresholds, x, t):
+    deltas = right(weights, thresholds, x, t)
+    return deltas[1:]
+
+
+def never_ends(weights, thresholds, x, t):
+    while x:
+        t = t[:]
+
+
+@pytest.mark.parametrize(
+    ("function", "words"),
+    [
+        (crashes, ["crashed", "test_grader.py", "`return x[len(x)]`", "IndexError"]),
+        (forgets_a_layer, ["wrong shape", "`return deltas[1:]`", "expected 2"]),
+        (never_ends, ["does not finish"]),
+        (lambda w, T, x, t: None, ["wrong shape", "None"]),
+        (lambda w, T, x, t: sys.exit(), ["SystemExit"]),
+        (lambda w, T: None, ["TypeError"]),
+        (lambda w, T, x, t: [[float("nan")] * len(layer) for layer in T], ["nan"]),
+    ],
+)
+def test_whatever_the_code_does_is_a_verdict(function, words, capsys):
+    verdict = grade_deltas(function)
+    assert not verdict and all(word in str(verdict) for word in words), verdict
+    assert capsys.readouterr().out == ""
+
+
+def test_the_same_verdict_on_every_run_and_no_files(tmp_path):
+    script = "import deltagrad as dg; print(dg.grade_step(lambda w, T, x, t, rate: (w, T)))"
+    outputs = {subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path) for _ in "12"}
+    assert len(outputs) == 1 and b"unknown" in outputs.pop() and os.listdir(tmp_path) == []
+
+
+def test_a_task_that_makes_no_sense_is_refused():
+    with pytest.raises(ValueError, match="needs a sigmoid or softmax output"):
+        grade_deltas(right, output="linear", loss="binary_cross_entropy")
