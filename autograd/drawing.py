@@ -1,6 +1,6 @@
 """`draw`: the computation graph as a picture."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from operator import attrgetter
 
 from autograd.diagram import BLUE, FAINT, INK, ORANGE, Diagram, new_graph, stacked, styled
@@ -19,7 +19,7 @@ def draw(y: Value, *, slopes: bool = False, depth: int | None = None) -> Diagram
     `slopes` writes the local derivatives on the edges; `depth` draws only the last few operations.
     """
     nodes = visible_nodes(y, depth)
-    return draw_nodes(nodes, {node: node.grad for node in nodes}, slopes)
+    return draw_nodes(nodes, {node: node.grad for node in nodes}, slopes, {})
 
 
 def visible_nodes(y: Value, depth: int | None = None) -> list[Value]:
@@ -44,7 +44,9 @@ def visible_nodes(y: Value, depth: int | None = None) -> list[Value]:
     return sorted(nodes, key=attrgetter("_stamp"))
 
 
-def draw_nodes(nodes: list[Value], gradients: dict[Value, float], slopes: bool) -> Diagram:
+def draw_nodes(
+    nodes: list[Value], gradients: dict[Value, float], slopes: bool, labels: Mapping[Value, str]
+) -> Diagram:
     """In the SVG, node i of the list has the class `n{i}`."""
     if slopes:
         require_unchanged(nodes)
@@ -55,7 +57,9 @@ def draw_nodes(nodes: list[Value], gradients: dict[Value, float], slopes: bool) 
         fill = "#e8f1fb" if node.op else "white" if isinstance(node, Constant) else "#f3f4f6"
         picture.node(
             name,
-            stacked(_lines(node, names, node in changed, gradients[node])),
+            stacked(
+                _lines(node, labels.get(node, node.label), names, node in changed, gradients[node])
+            ),
             shape="box",
             style="rounded,filled",
             fillcolor=fill,
@@ -82,11 +86,13 @@ def draw_nodes(nodes: list[Value], gradients: dict[Value, float], slopes: bool) 
     return Diagram(picture)
 
 
-def _lines(node: Value, shown: Collection[Value], changed: bool, grad: float) -> list[str]:
+def _lines(
+    node: Value, label: str, shown: Collection[Value], changed: bool, grad: float
+) -> list[str]:
     if isinstance(node, Constant):
-        name = f"{node.label} = " if node.label else ""
+        name = f"{label} = " if label else ""
         return [styled(name + number(node.data, 4))]
-    lines = [styled(node.label, INK, 13, bold=True)] if node.label else []
+    lines = [styled(label, INK, 13, bold=True)] if label else []
     if node.op:
         lines.append(styled(node.op.symbol, INK, 13))
     lines.append(styled(f"value {number(node.data, 4)}", BLUE))

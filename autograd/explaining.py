@@ -43,6 +43,7 @@ class Explanation(Document):
     def _name_nodes(self, nodes: list[Value]) -> None:
         self._terms: dict[Value, Any] = {}
         self._names: dict[str, Math] = {}
+        self.names: dict[Value, str] = {}
         labels = {str(node.label) for node in nodes}
         uses: Counter[str] = Counter()
         for node in nodes:
@@ -54,6 +55,7 @@ class Explanation(Document):
                 uses[stem] += 1
                 label = f"{stem}#{uses[stem] + 1}" if stem else f"v{subscript(uses[stem])}"
             self._terms[node], self._names[label] = Formula(label), name(label)
+            self.names[node] = label
 
     def _show(self, term: Term) -> Math:
         return typeset(term, self._names)
@@ -124,7 +126,7 @@ class Explanation(Document):
                     upstream and upstream * slope
                 )
         if not isfinite(self.gradients.get(node, 0.0)):
-            raise errors.UndefinedError(f"the gradient of {self._terms[node].name} overflows")
+            raise errors.UndefinedError(f"the gradient of {self.names[node]} overflows")
         worked = [" + ".join(numbers)] if len(numbers) > 1 or " · " in "".join(numbers) else []
         own = self._partial(self._y, node)
         self.backward[node] = [

@@ -8,16 +8,19 @@ import nn  # noqa: F401  (reports a clash with PyPI's `autograd`)
 # Each name is loaded when first used, so that `deltagrad check` never waits for matplotlib.
 _MODULES = ["datasets", "logic", "plots"]
 _NAMES = {
+    "course": ["check"],
     "descent": ["gradient_descent"],
     "evaluation": ["accuracy", "classify", "errors", "logits"],
     "examples": ["han_kamber"],
     "exercises": ["exercise"],
     "grading.grader": ["grade_deltas", "grade_step"],
     "grading.marking": ["mark"],
-    "worked": ["solution"],
     "experiments": ["restarts", "sweep"],
     "single_unit": ["hebb", "lms", "perceptron"],
     "tabular": ["fit_table"],
+    "widgets.playground": ["Playground"],
+    "widgets.stepper": ["Stepper"],
+    "worked": ["solution"],
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names}
 __all__ = [*_MODULES, *_HOMES]

@@ -5,9 +5,9 @@ import re
 import sys
 
 from autograd.text import printable
-from deltagrad.commands import check, exercise, train
+from deltagrad.commands import check, exercise, lab, train
 
-COMMANDS = {"check": check, "train": train, "exercise": exercise}
+COMMANDS = {"check": check, "train": train, "exercise": exercise, "lab": lab}
 BAD_INPUT = 2
 
 
@@ -18,7 +18,11 @@ def main(arguments: list[str] | None = None) -> int:
         command.add_arguments(
             choices.add_parser(name, help=command.__doc__, description=command.__doc__)
         )
-    options = parser.parse_args(_attach_negatives(sys.argv[1:] if arguments is None else arguments))
+    arguments = _attach_negatives(sys.argv[1:] if arguments is None else arguments)
+    options, others = parser.parse_known_args(arguments)
+    if others and options.command != "lab":
+        parser.error(f"unrecognized arguments: {' '.join(others)}")
+    options.others = others
     try:
         return int(COMMANDS[options.command].run(options))
     except (ValueError, OSError) as error:

@@ -105,7 +105,8 @@ def picture(
         heights = [p.imag for curve in curves.values() for p in curve.points(4)]
         bottom = min(*heights, *(centres[j].imag - radii[j] for j in centres), 0.0)
         middle = (min(p.real for p in centres.values()) + x) / 2
-        _text(graph, "caption", complex(middle, bottom - 24), styled(";  ".join(caption), INK, 14))
+        label = styled(";  ".join(caption), INK if error is None else BLUE, 14)
+        _text(graph, "caption", complex(middle, bottom - 24), label, "caption")
     return Diagram(graph)
 
 

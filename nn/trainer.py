@@ -74,7 +74,10 @@ class Trainer:
                 total += error
         except UndefinedError as error:
             raise self._failure(error) from None
-        mean = total / len(self.objective.rows)
+        return self.checked(total / len(self.objective.rows))
+
+    def checked(self, mean: float) -> float:
+        """A mean error, unless it has run away."""
         if not mean < RUNAWAY:
             self._runaway = self._runaway or RUNAWAY * (1 + self._starting_error())
             if not mean < self._runaway:

@@ -37,8 +37,8 @@ class ArrayForm:
         checked = dict.fromkeys(code.places[node][0].values.name for node in analysis.checked)
         code.do("size = 0.0  # not finite if any number is not")
         for name in checked:
-            code.do(f"size += squares({name})")
-        self.lines = {"values": [*code.lines, *_finish(f"squares({values})", f"{values}.T")]}
+            code.do(f"size += summary({name})")
+        self.lines = {"values": [*code.lines, *_finish(f"summary({values})", f"{values}.T")]}
         if not recording.returns_list:
             code.send_back(outputs, 1.0, 1, batched=True)
             for block, backward in reversed(passes):
@@ -56,7 +56,7 @@ class ArrayForm:
         return "\n    ".join([f"def {name}(rows, parameters, held):", *lines]) + "\n"
 
     def function(self, name: str, most_rows: int) -> Callable[..., Any]:
-        names = {"np": np, "inf": inf, "nan": nan, "isfinite": isfinite, "squares": _squares}
+        names = {"np": np, "inf": inf, "nan": nan, "isfinite": isfinite, "summary": _summary}
         names |= vars(arrays) | self.code.tables | {"ONES": np.ones((most_rows, 1))}
         return define(self.source(name), name, names)
 
@@ -183,9 +183,10 @@ class ArrayForm:
         return f"[{base}:{base + count * stride}].reshape({count}, {stride}){columns}"
 
 
-def _squares(array: Any) -> Any:
+def _summary(array: Any) -> Any:
     flat = array.ravel("K")
-    return flat.dot(flat)
+    # dot is the quicker, but on a long array it wakes BLAS's threads, which then spin.
+    return flat.dot(flat) if len(flat) < 10_000 else flat.sum()
 
 
 def _finish(size: str, results: str) -> list[tuple[str | None, str]]:

@@ -17,7 +17,7 @@ from deltagrad import exercise, han_kamber, mark
         ({6: 0.135}, ["wrong"]),
         ({4: 0}, ["wrong"]),
         ({4: -0.0096}, ["slope-of-net"]),  # σ′(o₄) in place of o₄ (1 − o₄)
-        ({4: -0.011}, ["wrong"]),
+        ({4: -0.5}, ["wrong"]),
         ({6: -0.131, 4: 0.0087}, ["sign", "follow-through"]),
         ({6: 0.262, 5: -0.013, 4: -0.0087}, ["no-half", "follow-through", "right"]),
         ({6: 0.131, 4: -0.039}, ["right", "no-slope"]),

@@ -1,0 +1,88 @@
+"""What the stepper shows at each step, for a network or for a Value."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import nn
+from autograd import Value, explain
+from autograd.checking import peek_gradients
+from autograd.drawing import draw_nodes, visible_nodes
+from deltagrad.worked import AFTER, STAGES, solution
+from nn import closed_form
+from nn.layout import WIDEST_COLUMN, columns
+from nn.picture import picture
+
+
+@dataclass(frozen=True)
+class Frame:
+    title: str
+    lines: list[str]
+    lit: list[str] = field(default_factory=list)
+    """The classes, in the SVG, of what lights up."""
+    values: list[str] = field(default_factory=list)
+    """Those whose value is known from this step on."""
+    gradients: list[str] = field(default_factory=list)
+    """Those whose δ or gradient is."""
+    picture: int = 0
+
+
+def network_frames(
+    net: nn.Module, x: Any, t: Any, rate: float, loss: Any
+) -> tuple[list[Frame], list[str]]:
+    worked = solution(net, x, t, rate, loss)
+    network, targets, wiring = worked.network, worked.example.t, worked.example.wiring
+    if max(map(len, columns(wiring.sources, wiring.inputs, wiring.outputs))) > WIDEST_COLUMN:
+        raise ValueError(
+            f"the stepper draws every unit, so a layer may have {WIDEST_COLUMN} at most"
+        )
+    pictures = [picture(network, worked.state, targets, worked.deltas, worked.error)]
+    start = [f"Take one step of backpropagation, with R = {rate:g}."]
+    frames = [Frame("The example", start, values=[f"u{i}" for i in network.inputs])]
+    outputs = [f"u{k}" for k in network.units if k in targets]
+    for step in worked.steps:
+        own = outputs if step.unit is None else [f"u{step.unit}"]
+        title = step.stage.replace("$", "") + (f": unit {step.unit}" if step.unit else "")
+        frame = Frame(
+            title, [line for equation in step.equations for line in equation.lines()], own
+        )
+        if step.stage == STAGES[0]:
+            waits = network.softmax and own[0] in outputs
+            frame = replace(
+                frame, values=(outputs if own == outputs[-1:] else []) if waits else own
+            )
+        elif step.stage == STAGES[1]:
+            frame = replace(frame, values=["caption"])
+        elif step.stage == AFTER:
+            state = closed_form.forward(network, worked.example.x, {})
+            pictures.append(picture(network, state, targets, None, worked.error_after))
+        elif step.stage == STAGES[4] and step.unit:
+            units = network.units | {step.unit: worked.updated.units[step.unit]}
+            network = replace(network, units=units)
+            pictures.append(picture(network, worked.state, targets, worked.deltas, worked.error))
+            frame = replace(frame, lit=[*own, f"into{step.unit}"])
+        else:
+            frame = replace(frame, gradients=own)
+        frames.append(replace(frame, picture=len(pictures) - 1))
+    return frames, [diagram.svg() for diagram in pictures]
+
+
+def value_frames(y: Value) -> tuple[list[Frame], list[str]]:
+    nodes = visible_nodes(y)
+    explanation, classes = explain(y), {node: f"n{i}" for i, node in enumerate(nodes)}
+
+    def lines(equations: Any) -> list[str]:
+        return [line for equation in equations for line in equation.lines()]
+
+    leaves = [node for node in explanation.forward if not node.op]
+    given = lines(equation for leaf in leaves for equation in explanation.forward[leaf])
+    frames = [Frame("The leaves", given, values=[classes[leaf] for leaf in leaves])]
+    for node, equations in explanation.forward.items():
+        if node.op:
+            frames.append(Frame("Forward", lines(equations), [classes[node]], [classes[node]]))
+    name = explanation.names[y]
+    frames.append(Frame("Backward", [f"∂{name}/∂{name} = 1"], [classes[y]], gradients=[classes[y]]))
+    for node, equations in explanation.backward.items():
+        frames.append(
+            Frame("Backward", lines(equations), [classes[node]], gradients=[classes[node]])
+        )
+    return frames, [draw_nodes(nodes, peek_gradients(y), False, explanation.names).svg()]

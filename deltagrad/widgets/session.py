@@ -1,0 +1,136 @@
+"""The playground without its page: data, a network, and training one epoch at a time."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+import autograd
+import nn
+from autograd import UndefinedError, Value
+from deltagrad.datasets import Dataset
+from deltagrad.widgets.field import Field
+from deltagrad.widgets.settings import Settings
+from nn.engines import store
+from nn.module import masks_from
+from nn.objective import Objective
+from nn.trainer import Trainer
+
+# Changing one of these lets training go on; changing any other starts it again.
+MID_RUN = {"rate", "batch_size", "penalty", "weight_penalty", "show_test", "discretize", "example"}
+
+
+class Session:
+    def __init__(self, settings: Settings) -> None:
+        self.field = Field(settings)
+        classes = self.field.class_names or []
+        output, self.loss = _output_and_loss(len(classes), settings.loss)
+        sizes = [len(settings.features), *settings.hidden, len(classes) if len(classes) > 2 else 1]
+        rates = settings.dropout, settings.input_dropout
+        self.net = nn.MLP(sizes, settings.activation, output, *rates, seed=settings.seed)
+        self.net.input_names = self.field.input_names()
+        self.net.output_names = classes[-sizes[-1] :] or [str(self.field.target)]
+        self.train, self.test = (
+            self._for_net(d, output) for d in (self.field.train, self.field.test)
+        )
+        self.objective = Objective(self.net, self.train.X, self.train.T, self.loss)
+        self.train_rows = self.objective.undropped(self.objective.rows)
+        self.test_rows = self.objective.other_rows(self.test.X, self.test.T, "test")
+        parameters = self.objective.parameters
+        self.unit_outputs = autograd.compile(self._unit_outputs, parameters, self.train.X[0])
+        self.deltas = autograd.compile(self._deltas, parameters, self.train_rows[0])
+        self.history, self.message, self.diverged = nn.History(), "", False
+        self.start = self.net.weights, self.net.thresholds
+        self._set(settings)
+
+    def _for_net(self, data: Dataset, output: str) -> Dataset:
+        X, T = self.field.inputs(self.field.placed(data.X)), data.T
+        names = self.field.input_names()
+        # A tanh output aims at −1 and 1, which are no longer class indices.
+        return (
+            Dataset(X, 2 * T - 1, names)
+            if output == "tanh"
+            else replace(data, X=X, feature_names=names)
+        )
+
+    def _unit_outputs(self, x: list[Value]) -> list[Value]:
+        outputs = []
+        with masks_from(self.objective.dropouts, None):
+            for layer in self.net.layers:
+                x = layer(x)
+                outputs += x
+        return outputs
+
+    def _deltas(self, row: list[Value]) -> list[Value]:
+        """δ = −∂E/∂net, which is ∂E/∂T."""
+        thresholds = [neuron.threshold for neuron in self.objective.neurons]
+        return autograd.grad(self.objective.error(row), thresholds)
+
+    def _set(self, settings: Settings) -> None:
+        if settings.example is not None and settings.example not in range(len(self.train_rows)):
+            raise ValueError(f"example must be None or from 0 to {len(self.train_rows) - 1}")
+        self.trainer = Trainer(
+            self.objective,
+            settings.rate,
+            settings.batch_size,
+            weight_penalty=settings.weight_penalty,
+            penalty=settings.penalty,
+            seed=[settings.seed, len(self.history.train)],
+        )
+        self.trainer.epoch, self.settings = len(self.history.train), settings
+
+    def start_from(self, weights: Any, thresholds: Any) -> None:
+        given = nn.MLP.from_weights(self.net.weights if weights is None else weights, thresholds)
+        sizes = [[len(net.weights[0][0]), *map(len, net.thresholds)] for net in (given, self.net)]
+        if sizes[0] != sizes[1]:
+            raise ValueError(
+                f"the weights are for sizes {sizes[0]}, but the settings give {sizes[1]}"
+            )
+        for parameter, source in zip(self.net.parameters(), given.parameters()):
+            parameter.data = source.data
+        self.start = self.net.weights, self.net.thresholds
+
+    def changed(self, **changes: Any) -> "Session":
+        """The session to go on with. If a setting is refused, this one is left as it was."""
+        if changes.keys() <= MID_RUN:
+            self._set(replace(self.settings, **changes))
+            return self
+        return Session(replace(replace(self.settings, example=None), **changes))
+
+    def errors(self) -> tuple[float, float]:
+        """The mean training and test error as the weights stand, without dropout."""
+        train, test = (self.objective.program(r).mean() for r in (self.train_rows, self.test_rows))
+        return float(train), float(test)
+
+    def run_epoch(self) -> None:
+        if self.diverged:
+            return
+        parameters, trainer = self.objective.parameters, self.trainer
+        trainer.at = np.array([p.data for p in parameters])  # someone may have edited them
+        try:
+            with np.errstate(all="ignore"):
+                trainer.run_epoch()
+                errors = [
+                    trainer.checked(trainer.mean_error(r))
+                    for r in (self.train_rows, self.test_rows)
+                ]
+        except (nn.DivergenceError, UndefinedError):
+            self.diverged = True
+            self.message = (
+                f"Training diverged in epoch {trainer.epoch}. Lower the rate, and press Reset."
+            )
+            return
+        store(parameters, trainer.at)
+        self.history.train.append(errors[0])
+        self.history.validation.append(errors[1])
+        best = self.history.validation[self.history.best_epoch - 1]
+        if errors[1] < best or not self.history.best_epoch:
+            self.history.best_epoch = len(self.history.train)
+
+
+def _output_and_loss(classes: int, loss: str | None) -> tuple[str, str]:
+    if classes > 2:
+        return "softmax", loss or "cross_entropy"
+    if classes == 2 and loss == "cross_entropy":
+        return "sigmoid", "binary_cross_entropy"
+    return "tanh" if classes else "linear", "squared_error"

@@ -1,0 +1,52 @@
+"""`Stepper`: backpropagation one unit, or one node, at a time."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import anywidget
+import traitlets
+
+import nn
+from autograd import Value
+from autograd.diagram import BLUE, ORANGE
+from deltagrad.widgets.frames import network_frames, value_frames
+
+HERE = Path(__file__).parent
+
+
+class Stepper(anywidget.AnyWidget):
+    """Stepper(net, x, t, rate) for a network and an example, or Stepper(y) for any Value."""
+
+    _esm = (HERE / "stepper.js").read_text("utf-8")
+    _css = (HERE / "shared.css").read_text("utf-8") + (HERE / "stepper.css").read_text("utf-8")
+
+    frames: Any = traitlets.List().tag(sync=True)
+    pictures: Any = traitlets.List().tag(sync=True)
+    colours: Any = traitlets.Dict({"values": BLUE, "gradients": ORANGE}).tag(sync=True)
+    step = traitlets.Int(0).tag(sync=True)
+
+    def __init__(
+        self,
+        subject: nn.Module | Value,
+        x: Any = None,
+        t: Any = None,
+        rate: float = 0.5,
+        loss: Any = None,
+        step: int = 0,
+    ) -> None:
+        if isinstance(subject, Value):
+            frames, pictures = value_frames(subject)
+        elif x is None or t is None:
+            raise TypeError("give a Value, or a network with an example: Stepper(net, x, t)")
+        else:
+            frames, pictures = network_frames(subject, x, t, rate, loss)
+        super().__init__(frames=[asdict(frame) for frame in frames], pictures=pictures)
+        self.step = step
+
+    @traitlets.validate("step")
+    def _within_the_frames(self, proposal: Any) -> int:
+        return min(max(int(proposal["value"]), 0), len(self.frames) - 1)
+
+    def __repr__(self) -> str:
+        return f"<Stepper: step {self.step} of {len(self.frames) - 1}>"

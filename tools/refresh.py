@@ -1,0 +1,87 @@
+"""Run the notebooks and save their outputs, with a still picture in place of each widget.
+
+    python -m tools.refresh [NOTEBOOK ...]
+
+With no names it does all of them, and the README's pictures too. It needs Chromium.
+"""
+
+import base64
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import nbformat
+from nbclient import NotebookClient
+from playwright.sync_api import sync_playwright
+
+import deltagrad as dg
+import nn
+from tools.browser import launch
+
+ROOT = Path(__file__).parent.parent
+VIEW = "application/vnd.jupyter.widget-view+json"
+STATE = "application/vnd.jupyter.widget-state+json"
+# The widget's own code draws the still, from its last state and with no kernel behind it.
+DRAW = """async (state) => {
+  const url = URL.createObjectURL(new Blob([state._esm], { type: "text/javascript" }));
+  const model = { get: (name) => state[name], on() {} };
+  (await import(url)).default.render({ model, el: document.body });
+}"""
+
+
+def execute(notebook) -> None:
+    environment = {name: value for name, value in os.environ.items() if name != "MPLBACKEND"}
+    with tempfile.TemporaryDirectory() as scratch:
+        client = NotebookClient(notebook, timeout=300, record_timing=False, coalesce_streams=True)
+        client.execute(cwd=scratch, env=environment)
+
+
+def still(browser, state) -> bytes:
+    page = browser.new_page(viewport={"width": 980, "height": 700})
+    page.set_content("<!doctype html><body></body>")
+    page.add_style_tag(content=state["_css"])
+    page.evaluate(DRAW, state)
+    picture = page.locator(".dg").screenshot()
+    page.close()
+    return picture
+
+
+def executed(path: Path):
+    notebook, start = nbformat.read(path, 4), time.monotonic()
+    execute(notebook)
+    print(f"{path.name}: {time.monotonic() - start:.0f} s")
+    return notebook
+
+
+def replace_widgets(notebook, browser) -> None:
+    models = notebook.metadata.pop("widgets", {}).get(STATE, {}).get("state", {})
+    notebook.metadata.language_info = {"name": "python"}
+    for cell in notebook.cells:
+        for output in list(cell.get("outputs", [])):
+            if view := output.get("data", {}).pop(VIEW, None):
+                state = models[view["model_id"]]["state"]
+                if "_esm" in state:
+                    output.data["image/png"] = base64.b64encode(still(browser, state)).decode()
+                else:  # a progress bar
+                    cell.outputs.remove(output)
+
+
+def main(names: list[str]) -> None:
+    paths = map(Path, names or sorted((ROOT / "notebooks").glob("*.ipynb")))
+    notebooks = {path: executed(path) for path in paths}
+    with sync_playwright() as playwright:
+        browser = launch(playwright)
+        for path, notebook in notebooks.items():
+            replace_widgets(notebook, browser)
+            nbformat.write(notebook, path)
+        if not names:
+            images = ROOT / "docs" / "images"
+            nn.draw(*dg.han_kamber()[:3]).save(images / "network.svg")
+            state = dg.Playground().run(100).get_state()
+            (images / "playground.png").write_bytes(still(browser, state))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
