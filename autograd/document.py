@@ -35,9 +35,9 @@ class Equation:
     def text(self) -> str:
         return " = ".join(side.text for side in self.sides)
 
-    def lines(self) -> list[str]:
+    def lines(self, width: int = LINE_WIDTH) -> list[str]:
         first, *rest = (side.text for side in self.sides)
-        if len(self.text) <= LINE_WIDTH:
+        if len(self.text) <= width:
             return [self.text]
         return [f"{' ' * len(first) if i else first} = {side}" for i, side in enumerate(rest)]
 

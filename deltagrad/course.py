@@ -153,6 +153,15 @@ def spirals(net: Any) -> Outcome:
 
 
 @_exercise
+def outlier(net: Any) -> Outcome:
+    score, hidden = dg.accuracy(net, *dg.datasets.outlier()), len(net.layers) - 1
+    return (
+        score == 1 and hidden == 1,
+        f"It has {hidden} hidden layer(s), and gets {score:.1%} right.",
+    )
+
+
+@_exercise
 def noisy_digits(net: Any) -> Outcome:
     score = dg.accuracy(net, *dg.datasets.digits().split(300)[1])
     return score >= 0.88, f"It gets {score:.1%} of the held-out digits right; the goal is 88%."

@@ -69,6 +69,7 @@ def test_every_exercise_has_a_solution():
         ("softmax", [1 / 8, 3 / 8, -1 / 2]),
         ("spirals", course.nn.MLP([2, 1], seed=0)),
         ("noisy-digits", course.nn.MLP([64, 10], output="softmax", seed=0)),
+        ("outlier", course.nn.MLP([1, 2, 3], output="softmax", seed=0)),
         ("features", ["x", "y"]),
         ("tanh-against-relu", ("circle", [1])),
         ("softsign", lambda x: 1 / (1 + x) ** 2),

@@ -19,7 +19,7 @@ from autograd.errors import UndefinedError
 Array = NDArray[np.float64]
 FLOAT = np.dtype(float)
 NUMBERS_PER_CHUNK = 2**20  # bounds the memory that a call takes, however many rows it has
-EDGES_PER_GROUP = 45  # NumPy's overhead for a group costs about as much as this many float edges
+EDGES_PER_GROUP = 100  # NumPy's overhead for a group costs about as much as this many float edges
 
 
 class Program:

@@ -26,7 +26,7 @@ class Axis:
     @classmethod
     def fitted(cls, name: str, numbers: Any, reach: float) -> "Axis":
         """Numbers that already fill a fair part of ±reach are left as they are."""
-        if abs(numbers).max() <= reach <= 3 * np.ptp(numbers):
+        if abs(numbers).max() <= reach <= np.ptp(numbers):
             return cls(name)
         scale = float(f"{np.ptp(numbers) / (1.6 * reach) or 1:.2g}")
         middle = (numbers.min() + numbers.max()) / 2

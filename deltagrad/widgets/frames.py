@@ -1,16 +1,20 @@
 """What the stepper shows at each step, for a network or for a Value."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import nn
 from autograd import Value, explain
 from autograd.checking import peek_gradients
+from autograd.document import Equation
 from autograd.drawing import draw_nodes, visible_nodes
 from deltagrad.worked import AFTER, STAGES, solution
 from nn import closed_form
 from nn.layout import WIDEST_COLUMN, columns
 from nn.picture import picture
+
+LINE_WIDTH = 56
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,10 @@ class Frame:
     gradients: list[str] = field(default_factory=list)
     """Those whose δ or gradient is."""
     picture: int = 0
+
+
+def _lines(equations: Iterable[Equation]) -> list[str]:
+    return [line for equation in equations for line in equation.lines(LINE_WIDTH)]
 
 
 def network_frames(
@@ -42,9 +50,7 @@ def network_frames(
     for step in worked.steps:
         own = outputs if step.unit is None else [f"u{step.unit}"]
         title = step.stage.replace("$", "") + (f": unit {step.unit}" if step.unit else "")
-        frame = Frame(
-            title, [line for equation in step.equations for line in equation.lines()], own
-        )
+        frame = Frame(title, _lines(step.equations), own)
         if step.stage == STAGES[0]:
             waits = network.softmax and own[0] in outputs
             frame = replace(
@@ -70,19 +76,16 @@ def value_frames(y: Value) -> tuple[list[Frame], list[str]]:
     nodes = visible_nodes(y)
     explanation, classes = explain(y), {node: f"n{i}" for i, node in enumerate(nodes)}
 
-    def lines(equations: Any) -> list[str]:
-        return [line for equation in equations for line in equation.lines()]
-
     leaves = [node for node in explanation.forward if not node.op]
-    given = lines(equation for leaf in leaves for equation in explanation.forward[leaf])
+    given = _lines(equation for leaf in leaves for equation in explanation.forward[leaf])
     frames = [Frame("The leaves", given, values=[classes[leaf] for leaf in leaves])]
     for node, equations in explanation.forward.items():
         if node.op:
-            frames.append(Frame("Forward", lines(equations), [classes[node]], [classes[node]]))
+            frames.append(Frame("Forward", _lines(equations), [classes[node]], [classes[node]]))
     name = explanation.names[y]
     frames.append(Frame("Backward", [f"∂{name}/∂{name} = 1"], [classes[y]], gradients=[classes[y]]))
     for node, equations in explanation.backward.items():
         frames.append(
-            Frame("Backward", lines(equations), [classes[node]], gradients=[classes[node]])
+            Frame("Backward", _lines(equations), [classes[node]], gradients=[classes[node]])
         )
     return frames, [draw_nodes(nodes, peek_gradients(y), False, explanation.names).svg()]

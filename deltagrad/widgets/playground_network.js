@@ -1,6 +1,6 @@
 // The network: a tile with a heat map for each feature and unit, and a line for each weight.
 
-const ROW = 47;
+const HEIGHT = 376;
 const TOP = 44;
 
 function make(tag, properties = {}, ...children) {
@@ -27,7 +27,7 @@ function buildNetwork(box, scene, actions) {
   const svg = document.createElementNS("http://www.w3.org/2000/svg", "svg");
   box.replaceChildren(svg);
   const left = (layer) => `${13 + (80 * layer) / (sizes.length - 1)}%`;
-  const top = (row) => TOP + row * ROW;
+  const top = (row, rows) => TOP + ((row + 0.5) * HEIGHT) / rows - 23;
   function put(element, layer, y) {
     Object.assign(element.style, { left: left(layer), top: `${y}px` });
     box.append(element);
@@ -48,7 +48,7 @@ function buildNetwork(box, scene, actions) {
     const toggled = names.filter((n) => settings.features.includes(n) !== (n === name));
     tile.onclick = () => actions.set({ features: toggled });
     paintMap(canvas, scene.features[name]);
-    put(tile, 0, top(row));
+    put(tile, 0, top(row, names.length));
   });
 
   const units = [];
@@ -60,7 +60,12 @@ function buildNetwork(box, scene, actions) {
     for (let row = 0; row < size; row++) {
       for (let i = 0; i < sizes[before]; i++) {
         const from = before ? i : names.indexOf(settings.features[i]);
-        const ends = { x1: left(before), y1: top(from) + 16, x2: left(layer), y2: top(row) + 16 };
+        const ends = {
+          x1: left(before),
+          y1: top(from, before ? sizes[before] : names.length) + 16,
+          x2: left(layer),
+          y2: top(row, size) + 16,
+        };
         links.push(link(svg, ends, parameter++, actions));
       }
       const [threshold, place] = [parameter++, units.length];
@@ -77,7 +82,7 @@ function buildNetwork(box, scene, actions) {
       tile.onclick = () => actions.choose(threshold);
       tile.onmouseenter = () => actions.preview(place);
       tile.onmouseleave = () => actions.preview(null);
-      put(tile, layer, top(row));
+      put(tile, layer, top(row, size));
       units.push(unit);
     }
   });
