@@ -128,9 +128,9 @@ def main():
     for setting in SETTINGS:
         made = {name: make(setting, *setting.data(setting.batch)) for name, make in engines.items()}
         best = dict.fromkeys(made, np.inf)
-        for _ in range(15):  # in turns, so that a busy moment does not favour one engine
+        for _ in range(60):  # in turns, so that a busy moment does not favour one engine
             for name, (step, _, _) in made.items():
-                best[name] = min(best[name], timeit.timeit(step, number=100) / 100)
+                best[name] = min(best[name], timeit.timeit(step, number=50) / 50)
         print(setting)
         for name, (_, slope, seconds) in made.items():
             assert np.isclose(slope, made["deltagrad"][1], rtol=1e-9), "not the same gradient"

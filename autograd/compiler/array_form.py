@@ -115,9 +115,10 @@ class ArrayForm:
         elif count == 1 and group.op is not PEAK:
             values = code.sum_lines(terms, size)
         else:
-            stacked = f"{code.full(terms, size, batched).name}.reshape({count}, {length}, -1)"
+            stacked = code.full(terms, size, batched).name
+            along = f".reshape({count}, {length}, -1), 1" if count > 1 else ", keepdims=True"
             fold = "maximum" if group.op is PEAK else "add"
-            values = code.let(f"np.{fold}.reduce({stacked}, 1)", count > 1, batched)
+            values = code.let(f"np.{fold}.reduce({stacked}{along})", count > 1, batched)
 
         def backward(gradient: Term) -> None:
             wide, has_columns = code.shape(gradient)
