@@ -9,6 +9,7 @@ from deltagrad.commands import check, exercise, lab, train
 
 COMMANDS = {"check": check, "train": train, "exercise": exercise, "lab": lab}
 BAD_INPUT = 2
+INTERRUPTED = 130
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -28,6 +29,8 @@ def main(arguments: list[str] | None = None) -> int:
     except (ValueError, OSError) as error:
         print(printable(f"deltagrad {options.command}: {error}"), file=sys.stderr)
         return BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED
 
 
 def _attach_negatives(arguments: list[str]) -> list[str]:

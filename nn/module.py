@@ -103,6 +103,9 @@ class Dropout(Module):
             return as_values(x)
         return [value * factor for value, factor in zip(as_values(x), self.source(self, len(x)))]
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"source": None}  # or a copy made while training would drop for ever
+
     def __repr__(self) -> str:
         return f"Dropout({self.p})"
 

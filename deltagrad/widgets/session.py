@@ -9,7 +9,7 @@ import autograd
 import nn
 from autograd import UndefinedError, Value
 from deltagrad.datasets import Dataset
-from deltagrad.widgets.field import Field
+from deltagrad.widgets.field import EDGE, Field
 from deltagrad.widgets.settings import Settings
 from nn.engines import store
 from nn.module import masks_from
@@ -32,6 +32,12 @@ class Session:
         self.net.output_names = classes[-sizes[-1] :] or [str(self.field.target)]
         self.train, self.test = (
             self._for_net(d, output) for d in (self.field.train, self.field.test)
+        )
+        # A feature such as x² is large enough to saturate a unit from the start.
+        largest = abs(self.train.X).max(0)
+        shrink = np.where(largest > 2 * EDGE, largest, 1)
+        self.net.layers[0].set_numbers(
+            (self.net.weights[0] / shrink).tolist(), self.net.thresholds[0]
         )
         self.objective = Objective(self.net, self.train.X, self.train.T, self.loss)
         self.train_rows = self.objective.undropped(self.objective.rows)

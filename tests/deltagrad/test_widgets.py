@@ -43,6 +43,12 @@ def test_the_playground_learns_and_shows_the_true_deltas(data, loss):
     json.dumps([playground.scene, playground.frame], allow_nan=False)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_large_features_do_not_start_saturated(seed):
+    playground = dg.Playground("circle", features=["x²", "y²"], hidden=[], seed=seed).run(100)
+    assert dg.accuracy(playground.net, *playground.test_data) == 1
+
+
 def test_which_settings_start_training_again():
     playground = dg.Playground(dropout=0.5, weight_penalty=0.001).run(2)
     playground.rate = 0.1

@@ -81,6 +81,8 @@ def test_dropout_acts_only_in_training_and_keeps_the_mean():
         first, second = data(dropout([1.0] * 4000)), data(dropout([1.0] * 4000))
     with dropout.training(seed=0):
         assert data(dropout([1.0] * 4000)) == first != second
+        twin = copy.deepcopy(dropout)
+    assert data(twin([1.0])) == [1]
     assert set(first) == {0, 1.25} and statistics.fmean(first) == pytest.approx(1, abs=0.03)
     assert data(dropout([1.0, 2.0])) == [1, 2]
 
