@@ -95,9 +95,10 @@ def rounding_noise(gradients: dict[Value, float]) -> float:
     return sum(effect for effect in effects if isfinite(effect))
 
 
-def gradcheck(f: Callable[..., Value | float], at: Iterable[float]) -> GradientReport:
+def gradcheck(f: Callable[..., Value | float], at: Iterable[float] | float) -> GradientReport:
     """Compare `backward` with finite differences. f takes one Value for each number in `at`."""
-    leaves = [Value(x.data if isinstance(x, Value) else x) for x in at]
+    numbers = at if isinstance(at, Iterable) else [at]
+    leaves = [Value(x.data if isinstance(x, Value) else x) for x in numbers]
     if not leaves:
         raise ValueError("gradcheck needs at least one number to check the gradient at")
     point = [leaf.data for leaf in leaves]

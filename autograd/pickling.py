@@ -11,7 +11,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from autograd.ops import TABLE, Op
-from autograd.value import Value, stamp_change
+from autograd.value import Value, on_read, stamp_change
 
 _stand_ins: WeakValueDictionary[int, "_StandIn"] = WeakValueDictionary()
 
@@ -60,6 +60,8 @@ def _last(nodes: list[Value]) -> Value:
 
 
 def _reduce_value(root: Value, protocol: int) -> tuple[Any, ...]:
+    if listener := on_read.get():
+        listener(root)
     if known := _stand_ins.get(id(root)):
         return _last, ([known],)
     nodes, seen = [root], {root}
@@ -74,7 +76,7 @@ def _reduce_value(root: Value, protocol: int) -> tuple[Any, ...]:
 
 
 def _shallow_copy(node: Value) -> Value:
-    copy = _rebuild(type(node), node._data, node.grad, node.label, node.op, list(node.args), [])
+    copy = _rebuild(type(node), node.data, node.grad, node.label, node.op, list(node.args), [])
     if node.op:
         copy._stamp = node._stamp
     return copy

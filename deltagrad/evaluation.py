@@ -11,19 +11,33 @@ from nn import data
 from nn.objective import Objective
 
 
-def boundary(net: nn.Module) -> float:
-    """Where a single output turns from class 0 to class 1."""
+def boundary(net: nn.Module, T: Any = None) -> float:
+    """Where a single output turns from class 0 to 1: midway between the targets, if they tell."""
     try:
         wiring = net.wiring()
+        output = wiring.neurons[wiring.outputs[0]].activation.name
     except TypeError:
+        output = ""
+    lowest = 1 if T is None else data.matrix(_numbered(net, T), "T").min()
+    if output in ("sigmoid", "step") or lowest == 0:
         return 0.5
-    return 0.0 if wiring.neurons[wiring.outputs[0]].activation.name in ("tanh", "sign") else 0.5
+    return 0.0 if lowest < 0 or output in ("tanh", "sign") else 0.5
 
 
-def classify(net: nn.Module, X: Any) -> Any:
-    """Each row's class: the largest output, or for a single output, 1 from its midpoint up."""
+def classify(net: nn.Module, X: Any, cut: float | None = None) -> Any:
+    """Each row's class: the largest output, or for a single output, 1 from `cut` up."""
     outputs = nn.predict(net, X)
-    return outputs.argmax(1) if outputs.shape[1] > 1 else (outputs[:, 0] >= boundary(net)) * 1
+    if outputs.shape[1] > 1:
+        return outputs.argmax(1)
+    return (outputs[:, 0] >= (boundary(net) if cut is None else cut)) * 1
+
+
+def _numbered(net: nn.Module, T: Any) -> Any:
+    """Class names as the indices of the outputs that have those names."""
+    places = {name: k for k, name in enumerate(net.output_names or ())}
+    if len(places) < 2 or not data.is_flat(T):
+        return T
+    return [places.get(t.strip(), t) if isinstance(t, str) else t for t in T]
 
 
 def labels(T: Any) -> Any:
@@ -36,16 +50,19 @@ def labels(T: Any) -> Any:
     return np.maximum(table[:, 0], 0).astype(int)
 
 
-def share_right(found: Any, T: Any) -> float:
-    truth = labels(T)
+def share_right(net: nn.Module, X: Any, T: Any, found: Any) -> float:
+    truth = labels(_numbered(net, T))
     if len(found) != len(truth):
         raise ValueError(f"there are {len(found)} rows of inputs, but {len(truth)} rows in T")
+    classes = max(len(net(data.inputs(X, net.input_names)[0])), 2)
+    if truth.max() >= classes:
+        raise ValueError(f"T has the class {truth.max()}, but the network's are 0 to {classes - 1}")
     return float(np.mean(found == truth))
 
 
 def accuracy(net: nn.Module, X: Any, T: Any) -> float:
-    """The share of rows that `classify` gets right."""
-    return share_right(classify(net, X), T)
+    """The share of rows classified rightly. Give T in the form that the network was trained on."""
+    return share_right(net, X, T, classify(net, X, boundary(net, T)))
 
 
 def errors(net: nn.Module, X: Any, T: Any, loss: Any = None) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 
 import nn
 from autograd.text import Report, Table, number
-from deltagrad.evaluation import classify, errors, share_right
+from deltagrad.evaluation import boundary, classify, errors, share_right
 from nn.validation import whole_number
 
 
@@ -42,6 +42,7 @@ def _run(net: nn.Module, X: Any, T: Any, seed: int, held_out: Any, options: dict
 @dataclass(frozen=True, repr=False)
 class Committee(Report):
     runs: list[Run]
+    cut: float | None = None
 
     @property
     def best(self) -> nn.Module:
@@ -51,12 +52,12 @@ class Committee(Report):
     def vote(self, X: Any) -> Any:
         """Each row's most chosen class. A tie goes to the side with the best network."""
         ranked = sorted(self.runs, key=lambda run: run.score)
-        choices = np.array([classify(run.net, X) for run in ranked])
+        choices = np.array([classify(run.net, X, self.cut) for run in ranked])
         support = np.array([(choices == choice).sum(0) for choice in choices])
         return choices[support.argmax(0), np.arange(choices.shape[1])]
 
     def accuracy(self, X: Any, T: Any) -> float:
-        return share_right(self.vote(X), T)
+        return share_right(self.best, X, T, self.vote(X))
 
     def predict(self, X: Any) -> Any:
         """The mean of the outputs, for regression."""
@@ -75,7 +76,8 @@ def restarts(
 ) -> Committee:
     """Train `build(seed)` for several seeds. The options go to `nn.train`."""
     seeds = range(seed, seed + whole_number(runs, "runs"))
-    return Committee([_run(build(s), X, T, s, options.get("validation"), options) for s in seeds])
+    done = [_run(build(s), X, T, s, options.get("validation"), options) for s in seeds]
+    return Committee(done, boundary(done[0].net, T))
 
 
 @dataclass(frozen=True, repr=False)

@@ -49,6 +49,7 @@ def _colour(k: int) -> str:
 
 
 def _named(items: Any) -> list[tuple[str, Any]]:
+    items = dict(enumerate(items, 1)) if isinstance(items, list | tuple) else items
     return (
         [(_text(k), v) for k, v in items.items()] if isinstance(items, Mapping) else [("", items)]
     )
@@ -129,6 +130,7 @@ def decision_regions(
     title: str = "",
 ) -> Axes:
     """The class chosen at each point (for regression, the output), over the data or `limits`."""
+    targets = None if data is None else tuple(data)[1]
     data = None if data is None else _with_features(data, 2)
     xs, ys = (_span(c, 300) for c in data.X.T) if data else (np.linspace(*limits, 300),) * 2
     grid = np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)
@@ -138,7 +140,10 @@ def decision_regions(
         shades = net.predict(grid) if isinstance(net, Committee) else nn.predict(net, grid)
         style = {"cmap": "cividis", "vmin": data.T.min(), "vmax": data.T.max()}
     else:
-        shades = net.vote(grid) if isinstance(net, Committee) else evaluation.classify(net, grid)
+        if isinstance(net, Committee):
+            shades = net.vote(grid)
+        else:
+            shades = evaluation.classify(net, grid, evaluation.boundary(net, targets))
         colours = ListedColormap([_colour(k) for k in range(shades.max() + 1)])
         style = {"cmap": colours, "vmin": -0.5, "vmax": shades.max() + 0.5, "alpha": 0.3}
     extent = (xs[0], xs[-1], ys[0], ys[-1])
@@ -153,6 +158,7 @@ def logit_curves(net: nn.Module, data: Any, ax: Axes | None = None, title: str =
 
 def probability_curves(net: nn.Module, data: Any, ax: Axes | None = None, title: str = "") -> Axes:
     """Each class's probability over one-dimensional data."""
+    evaluation.logits(net, [[0.0]])  # refuses outputs that are not probabilities
     return _class_curves(lambda x: nn.predict(net, x), data, ax, "probability", title)
 
 

@@ -8,11 +8,13 @@ from nn.activations import linear
 from nn.backprop import backprop_step
 from nn.checking import check_deltas
 from nn.drawing import draw
-from nn.layers import MLP, Layer, Neuron, Sequential
+from nn.layers import Layer, Sequential
 from nn.loading import load
 from nn.losses import binary_cross_entropy, cross_entropy, hardmax, squared_error
+from nn.mlp import MLP
 from nn.module import Dropout, Module
 from nn.network import Network
+from nn.neuron import Neuron
 from nn.optimizers import SGD, Adam
 from nn.saving import save
 

@@ -34,7 +34,7 @@ class Example:
     def of(cls, net: Module, x: Any, t: Any, loss: str | Loss | None) -> "Example":
         wiring = wiring_of(net)
         name, function = losses.resolve(loss, wiring.softmax)
-        x = plain_numbers(x, "x")
+        x = plain_numbers(net.in_order(x), "x")
         require_inputs(len(x), len(wiring.inputs))
         if not is_listlike(t):
             t = losses.one_hot(t, len(wiring.outputs)) if wiring.softmax else [t]

@@ -34,7 +34,7 @@ def draw(
             raise ValueError("to show δ, draw needs the input x as well as the target t")
         return picture(wiring.plain(), only=units, names=names)
     if t is None:
-        x = plain_numbers(x, "x")
+        x = plain_numbers(net.in_order(x), "x")
         with net.masks_from(None):
             net(x)  # the engine refuses a wrong length or an overflow
         state = closed_form.forward(network := wiring.plain(), x, wiring.draw_mask())

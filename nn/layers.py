@@ -1,104 +1,22 @@
-"""Neuron → Layer → Sequential → MLP."""
+"""Neurons side by side in a Layer, and Layers in a row."""
 
-import math
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
-from typing import Any, Self
+from typing import Any
 
-from autograd import Value, ops, softmax
-from autograd.text import subscript
-from autograd.value import Constant, apply
+from autograd import Value
 from nn import activations
 from nn.activations import ActivationLike
 from nn.module import Dropout, Module
+from nn.neuron import Neuron, input_labels, input_values, normalise
 from nn.validation import (
     Seed,
     generator,
     is_listlike,
     listed,
-    plain_numbers,
-    require_inputs,
     require_size,
     whole_number,
 )
 from nn.wiring import Wiring
-
-
-def input_values(x: list[Any], labels: list[str]) -> list[Value]:
-    if len(x) != len(labels):
-        require_inputs(len(x), len(labels))
-    for item in x:
-        if type(item) is not Value:
-            return [v if isinstance(v, Value) else Constant(v, name) for v, name in zip(x, labels)]
-    return x
-
-
-def input_labels(units: Iterable[int]) -> list[str]:
-    return [f"x{subscript(i)}" for i in units]
-
-
-def normalise(neurons: Sequence["Neuron"], logits: list[Value]) -> list[Value]:
-    outputs = softmax(logits)
-    for neuron, logit, output in zip(neurons, logits, outputs):
-        logit.label, output.label = neuron.labels[1:]
-    return outputs
-
-
-class Neuron(Module):
-    """o = f(net − T), where net = Σ w·x."""
-
-    def __init__(
-        self, n_inputs: int, activation: ActivationLike = "sigmoid", seed: Seed = None
-    ) -> None:
-        n_inputs = whole_number(n_inputs, "the number of inputs")
-        require_size(n_inputs)
-        rng = generator(seed)
-        self.activation = activations.resolve(activation)
-        limit = self.activation.gain * math.sqrt(3 / n_inputs)
-        self.weights = [Value(rng.uniform(-limit, limit)) for _ in range(n_inputs)]
-        self.threshold = Value(rng.uniform(-0.1, 0.1))
-        self.number(n_inputs + 1, range(1, n_inputs + 1))
-
-    @property
-    def bias(self) -> Value:
-        """b = −T, with its gradient as it stands now."""
-        bias = -self.threshold
-        bias.grad = -self.threshold.grad
-        return bias
-
-    @bias.setter
-    def bias(self, bias: float) -> None:
-        self.threshold.data = -bias
-
-    def number(self, j: int, sources: Iterable[int]) -> None:
-        """Label this neuron as unit j, fed by those units."""
-        self.labels = tuple(f"{name}{subscript(j)}" for name in ("net", "z", "o"))
-        self.threshold.label = f"T{subscript(j)}"
-        for i, weight in zip(sources, self.weights):
-            weight.label = f"w{subscript(i, j)}"
-
-    def fire(self, x: list[Value]) -> Value:
-        if len(x) != len(self.weights):
-            require_inputs(len(x), len(self.weights))
-        net_label, z_label, output_label = self.labels
-        net = apply(ops.DOT, (*self.weights, *x), net_label)
-        z = apply(ops.SUB, (net, self.threshold), z_label)
-        output = self.activation.function(z)
-        if not isinstance(output, Value):
-            return Constant(output, output_label)
-        if output.op:
-            output.label = output_label
-        return output
-
-    def forward(self, x: list[Any]) -> list[Value]:
-        return [self.fire(input_values(x, input_labels(range(1, len(self.weights) + 1))))]
-
-    def wiring(self) -> Wiring:
-        j = len(self.weights) + 1
-        return Wiring(list(range(1, j)), [j], {j: self}, {j: list(range(1, j))})
-
-    def __repr__(self) -> str:
-        return f"Neuron({len(self.weights)}, activation='{self.activation}')"
 
 
 class Layer(Module):
@@ -194,92 +112,6 @@ class Sequential(Module):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(map(repr, self.parts))})"
-
-
-class MLP(Sequential):
-    """A multilayer perceptron. `sizes` counts the inputs first: [2, 4, 1]."""
-
-    def __init__(
-        self,
-        sizes: Sequence[int],
-        activation: ActivationLike = "sigmoid",
-        output: ActivationLike = "sigmoid",
-        dropout: float = 0.0,
-        input_dropout: float = 0.0,
-        seed: Seed = None,
-    ) -> None:
-        sizes = [whole_number(size, "each size") for size in listed(sizes, "sizes")]
-        if len(sizes) < 2:
-            raise ValueError(f"sizes must count the inputs and the outputs at least, not {sizes}")
-        require_size(sum(a * b for a, b in pairwise(sizes)))
-        rng, hidden = generator(seed), activations.resolve(activation)
-        first_rate, later_rate = Dropout(input_dropout).p, Dropout(dropout).p
-        parts: list[Module] = []
-        for depth, (n_inputs, n_units) in enumerate(pairwise(sizes), 1):
-            if rate := first_rate if depth == 1 else later_rate:
-                parts.append(Dropout(rate))
-            parts.append(
-                Layer(n_inputs, n_units, hidden if depth < len(sizes) - 1 else output, rng)
-            )
-        super().__init__(parts)
-
-    @classmethod
-    def from_parts(cls, parts: Iterable[Module]) -> Self:
-        net = cls.__new__(cls)
-        Sequential.__init__(net, parts)
-        return net
-
-    @classmethod
-    def from_weights(
-        cls,
-        weights: Any,
-        thresholds: Any = None,
-        biases: Any = None,
-        activation: ActivationLike = "sigmoid",
-        output: ActivationLike = "sigmoid",
-    ) -> Self:
-        """weights[l][j][i] goes from input i of layer l to its unit j. Thresholds default to 0."""
-        if thresholds is not None and biases is not None:
-            raise ValueError("give thresholds or biases, not both: a bias is −T")
-        name, offsets = ("thresholds", thresholds) if biases is None else ("biases", biases)
-        matrices = [
-            weight_matrix(m, f"weights[{i}]") for i, m in enumerate(listed(weights, "weights"))
-        ]
-        if not matrices:
-            raise ValueError("weights needs one layer at least")
-        offsets = [[0.0] * len(m) for m in matrices] if offsets is None else listed(offsets, name)
-        if len(offsets) != len(matrices):
-            raise ValueError(f"{name} has {len(offsets)} layer(s), but weights has {len(matrices)}")
-        for depth, (before, matrix) in enumerate(pairwise(matrices), 1):
-            if len(matrix[0]) != len(before):
-                raise ValueError(
-                    f"each row of weights[{depth}] needs {len(before)} number(s), one for each "
-                    f"unit before it, but has {len(matrix[0])}. The order is [layer][unit][input]"
-                )
-        net = cls([len(matrices[0][0]), *map(len, matrices)], activation, output, seed=0)
-        for depth, (layer, matrix) in enumerate(zip(net.layers, matrices)):
-            row = one_per_unit(offsets[depth], len(matrix), f"{name}[{depth}]")
-            layer.set_numbers(matrix, row if biases is None else [0.0 - b for b in row])
-        return net
-
-
-def weight_matrix(rows: Any, what: str) -> list[list[float]]:
-    matrix = [plain_numbers(row, f"{what}[{j}]") for j, row in enumerate(listed(rows, what))]
-    if not matrix or not matrix[0]:
-        raise ValueError(f"{what} is empty: it needs a row of weights for each unit")
-    for j, row in enumerate(matrix):
-        if len(row) != len(matrix[0]):
-            raise ValueError(
-                f"{what}[{j}] has {len(row)} number(s), but {what}[0] has {len(matrix[0])}"
-            )
-    return matrix
-
-
-def one_per_unit(items: Any, units: int, what: str) -> list[float]:
-    numbers = plain_numbers(items, what)
-    if len(numbers) != units:
-        raise ValueError(f"{what} has {len(numbers)} number(s), but the layer has {units} unit(s)")
-    return numbers
 
 
 def _neurons(part: Layer | Neuron) -> list[Neuron]:

@@ -10,7 +10,8 @@ from typing import Any
 
 from autograd.errors import finite_float
 from nn import activations
-from nn.layers import MLP, Layer, one_per_unit, weight_matrix
+from nn.layers import Layer
+from nn.mlp import MLP, one_per_unit, weight_matrix
 from nn.module import Dropout, Module
 from nn.network import Network
 from nn.saving import VERSION

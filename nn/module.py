@@ -23,13 +23,28 @@ class Module:
 
     input_names: list[str] | None = None
     output_names: list[str] | None = None
+    fixed: tuple[str, ...] = ("activation", "output", "dropout", "input_dropout")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in self.fixed and type(self).__module__.startswith("nn."):
+            raise AttributeError(
+                f"{name} is chosen when a {type(self).__name__} is made. Make a new one, or set "
+                "the .activation of its neurons"
+            )
+        super().__setattr__(name, value)
 
     def forward(self, x: list[Any]) -> list[Value]:
         raise NotImplementedError(f"{type(self).__name__} needs a forward(self, x) method")
 
     def __call__(self, x: Any) -> list[Value]:
-        outputs = self.forward(x if type(x) is list else listed(x, "the input"))
+        outputs = self.forward(x if type(x) is list else self.in_order(x))
         return [outputs] if isinstance(outputs, Value) else outputs
+
+    def in_order(self, x: Any) -> list[Any]:
+        """One example as a list. A data frame's row is read by the inputs' names."""
+        if self.input_names and hasattr(x, "reindex") and set(self.input_names) <= set(x.index):
+            x = x[self.input_names]
+        return listed(x, "the input")
 
     def contents(self) -> list[Value | Module]:
         """This module and all the Values and Modules inside it, each once."""

@@ -8,8 +8,8 @@ from autograd import Value
 from autograd.errors import finite_float
 from nn import activations
 from nn.activations import ActivationLike
-from nn.layers import Neuron, input_labels, input_values, normalise
 from nn.module import Module
+from nn.neuron import Neuron, input_labels, input_values, normalise
 from nn.validation import require_size, whole_number
 from nn.wiring import Wiring
 

@@ -17,8 +17,8 @@ from autograd.value import as_values
 from nn import data, losses
 from nn.activations import STEPS
 from nn.engines import Eager, prepare
-from nn.layers import Neuron
 from nn.module import Dropout, Module, masks_from
+from nn.neuron import Neuron
 
 NUMBERS_PER_SHUFFLE = 2**14
 
@@ -28,7 +28,7 @@ class Objective:
         if not isinstance(net, Module):
             raise TypeError(f"expected a network, such as an MLP, but got {net!r:.60}")
         self.net, self.engine, self.parameters = net, engine, net.parameters()
-        modules = [item for item in net.contents() if isinstance(item, Module)]
+        modules = self.modules = [item for item in net.contents() if isinstance(item, Module)]
         self.neurons = [module for module in modules if isinstance(module, Neuron)]
         self.dropouts = [module for module in modules if isinstance(module, Dropout)]
         self.names = net.input_names or data.column_names(X)
@@ -47,6 +47,17 @@ class Objective:
         self.softmax = all(o.op and o.op.name == "softmax" for o in self.outputs)
         self.loss_name, self.loss = losses.resolve(loss, self.softmax)
         self.rows = self._joined(inputs, T, "T")
+
+    def thresholds(self) -> set[Value]:
+        """What any module keeps under a name that has "threshold" or "bias" in it."""
+        holder = Module()
+        vars(holder)["found"] = [
+            item
+            for module in self.modules
+            for name, item in vars(module).items()
+            if "threshold" in name or "bias" in name
+        ]
+        return set(holder.parameters())
 
     def require_trainable(self) -> None:
         last = {output.op.name for output in self.outputs if output.op}

@@ -55,6 +55,8 @@ class AdamRule:
 
 class Optimizer:
     def __init__(self, params: Iterable[Value], rule: MomentumRule | AdamRule) -> None:
+        if not isinstance(params, Iterable):
+            raise TypeError("an optimiser takes a list of Values, such as net.parameters()")
         self.rules = {parameter: replace(rule) for parameter in params}
         if not self.rules or not all(isinstance(p, Value) and not p.op for p in self.rules):
             raise ValueError("an optimiser needs a list of leaf Values, such as net.parameters()")

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from nn.activations import CUSTOM
-from nn.layers import Neuron
 from nn.module import Module
 from nn.network import Network
+from nn.neuron import Neuron
 from nn.wiring import Wiring, wiring_of
 
 VERSION = 1
@@ -41,13 +41,6 @@ def _document(net: Module) -> dict[str, Any]:
     neurons = wiring.neurons.values()
     if any(neuron.activation.name == CUSTOM for neuron in neurons):
         raise ValueError("a file holds no code, so it cannot hold your own activation function")
-    if any(
-        not method.__module__.startswith("nn.")
-        for part in net.contents()
-        if isinstance(part, Module)
-        for method in (type(part).forward, type(part).__call__)
-    ):
-        raise ValueError("a file holds no code, so it cannot hold your own forward method")
     if len(net.parameters()) != sum(len(neuron.weights) + 1 for neuron in neurons):
         raise ValueError("a file cannot hold parameters that are shared, or outside any neuron")
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from autograd.strategies import numbers
 from nn.activations import BY_NAME, ActivationLike, linear
-from nn.layers import MLP
+from nn.mlp import MLP
 from nn.module import Module
 from nn.network import Network
 

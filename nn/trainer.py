@@ -50,7 +50,7 @@ class Trainer:
         self.rule = AdamRule(rate) if optimizer == "adam" else MomentumRule(rate, momentum)
         self.penalties = None
         if weight_penalty:
-            thresholds = {neuron.threshold for neuron in objective.neurons}
+            thresholds = objective.thresholds()
             weights = np.array([p not in thresholds for p in objective.parameters])
             self.penalties = weight_penalty * weights
         self.at = self.start = np.array([p._data for p in objective.parameters])

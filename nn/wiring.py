@@ -10,7 +10,7 @@ from nn import activations, closed_form
 from nn.module import Dropout, Module
 
 if TYPE_CHECKING:
-    from nn.layers import Neuron
+    from nn.neuron import Neuron
 
 
 @dataclass
@@ -52,7 +52,16 @@ class Wiring:
 def wiring_of(net: Any) -> Wiring:
     if not isinstance(net, Module):
         raise TypeError(f"expected a network, such as an MLP, but got {net!r:.60}")
-    return net.wiring()
+    wiring = net.wiring()
+    for kind in {type(part) for part in net.contents()}:
+        built_in = any(b.__module__[:3] == "nn." and b is not Module for b in kind.__mro__)
+        methods = (getattr(kind, name, Module.forward) for name in ("forward", "__call__", "fire"))
+        if built_in and any(m.__module__[:3] != "nn." for m in methods):
+            raise TypeError(
+                f"{kind.__name__} has a forward pass of its own, which the closed forms, pictures "
+                "and files know nothing of. Check it with autograd.gradcheck"
+            )
+    return wiring
 
 
 def _plain_activation(activation: activations.Activation) -> closed_form.Activation:

@@ -2,6 +2,7 @@
 
 import random
 import sys
+import sysconfig
 import traceback
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -13,8 +14,9 @@ from autograd.value import Constant, Value, apply, as_values, graph, on_read
 
 ENGINE = Path(__file__).parent.parent
 LOOKS = (
-    "looks at the number in {} (by .data, a comparison, `if`, max, min or backward). The "
-    "recording would keep what it saw for every row. Compute with the Value itself: "
+    "looks at the number in {} (by .data, a comparison, `if`, max, min, a look-up, a copy or "
+    "backward). The recording would keep what it saw for every row. "
+    "Compute with the Value itself: "
     "maximum(a, b), minimum(a, b), abs(x) and relu(x) choose by value, and "
     "step(x) * a + (1 - step(x)) * b is `a if x >= 0 else b`"
 )
@@ -22,6 +24,18 @@ LOOKS = (
 
 class CompileError(TypeError):
     """The function works eagerly, but a recording of it would not do the same."""
+
+
+class _Input(Value):
+    """An input while it is recorded. As a key, as in `{0: 1, 1: 9}[t]`, it would never match."""
+
+    __slots__ = ()
+
+    def __hash__(self) -> int:
+        asker = sys._getframe(1).f_globals.get("__name__", "").partition(".")[0]
+        if asker not in ("autograd", "nn") and (listener := on_read.get()):
+            listener(self)
+        return object.__hash__(self)
 
 
 @dataclass(frozen=True)
@@ -64,9 +78,12 @@ def record(f: Callable[[list[Value]], Any], params: Iterable[Value], example: An
         raise ValueError("params lists one Value twice")
     if not isinstance(example, Iterable):
         raise TypeError(f"the example must be one row, a list of numbers, not {example!r:.60}")
-    inputs = [Value(finite_float(x, f"example[{i}]"), f"x{i + 1}") for i, x in enumerate(example)]
-
+    inputs: list[Value] = [
+        _Input(finite_float(x, f"example[{i}]"), f"x{i + 1}") for i, x in enumerate(example)
+    ]
     result = _run_watched(f, inputs, {*inputs, *parameters})
+    for node in inputs:
+        node.__class__ = Value
     returns_list = isinstance(result, list | tuple)
     if result is None or (returns_list and not result):
         raise TypeError(f"f must return a Value, but returned {result}")
@@ -123,7 +140,8 @@ def _random_state() -> object:
 def _caller() -> str:
     """The innermost line of the user's own code."""
     stack = traceback.extract_stack()
-    ours = (ENGINE, ENGINE.with_name("nn"))
+    libraries = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
+    ours = (ENGINE, ENGINE.with_name("nn"), *libraries)
     outside = [f for f in stack if not any(Path(f.filename).is_relative_to(p) for p in ours)]
     frame = (outside or stack)[-1]
     code = f" (`{frame.line}`)" if frame.line else ""

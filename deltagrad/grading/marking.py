@@ -97,6 +97,8 @@ def _fits(answer: float, possible: Range) -> bool:
 
 def _diagnose(working: Working, given: dict[int, float], j: int, true: Range) -> str | None:
     """A mistake that gives this δ: the one that fits most of the sheet, and then the closest."""
+    if given[j] == float(f"{working.delta[j]:.1g}") or given[j] == round(working.delta[j], 2):
+        return None  # only too few digits
     example = working.example
     blur = min((true.high - true.low) / (abs(working.delta[j]) or 1), 0.05) + 0.002
 

@@ -114,6 +114,13 @@ def backpropagate(
         j: replace(u, threshold=mistake.threshold * u.threshold) for j, u in seen.units.items()
     }
     state = closed_form.forward(replace(network, units=units), x, {})
+    # The cases keep clear of kinks, but a mistake can land on one, where rounding picks the side.
+    by_net = "(net)" in mistake.hidden_slope + mistake.output_slope
+    if mistake != RIGHT and any(
+        unit.activation.kinked and abs((state.net if by_net else state.z)[j]) < 1e-9
+        for j, unit in units.items()
+    ):
+        raise NotApplicable
     back = network.units
     if mistake.transposed in ("backward", "both"):
         back = _transposed(network, downstream, first_layer=False).units

@@ -62,7 +62,7 @@ class Field:
 
     def placed(self, raw: Any) -> Any:
         """Where points lie on the square."""
-        raw = checked.matrix(raw, "the points", 2)
+        raw = checked.inputs(raw, [axis.name for axis in self.axes], "the points", 2)
         return np.column_stack([axis(column) for axis, column in zip(self.axes, raw.T)])
 
     def inputs(self, placed: Any) -> Any:

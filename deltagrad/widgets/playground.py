@@ -80,9 +80,7 @@ class Playground(anywidget.AnyWidget):
 
     def reset(self) -> None:
         """Start again from the same weights. For others, set `seed`."""
-        start = self._session.start
-        self._session = Session(self._session.settings)
-        self._session.start_from(*start)
+        self._session = self._session.restarted()
         self.refresh()
 
     def set(self, **changes: Any) -> None:

@@ -46,7 +46,7 @@ class Session:
         self.unit_outputs = autograd.compile(self._unit_outputs, parameters, self.train.X[0])
         self.deltas = autograd.compile(self._deltas, parameters, self.train_rows[0])
         self.history, self.message, self.diverged = nn.History(), "", False
-        self.start = self.net.weights, self.net.thresholds
+        self.handed_out: tuple[Any, Any] | None = None
         self._set(settings)
 
     def _for_net(self, data: Dataset, output: str) -> Dataset:
@@ -94,14 +94,21 @@ class Session:
             )
         for parameter, source in zip(self.net.parameters(), given.parameters()):
             parameter.data = source.data
-        self.start = self.net.weights, self.net.thresholds
+        self.handed_out = self.net.weights, self.net.thresholds
 
     def changed(self, **changes: Any) -> "Session":
         """The session to go on with. If a setting is refused, this one is left as it was."""
         if changes.keys() <= MID_RUN:
             self._set(replace(self.settings, **changes))
             return self
-        return Session(replace(replace(self.settings, example=None), **changes))
+        return self.restarted(**{"example": None} | changes)
+
+    def restarted(self, **changes: Any) -> "Session":
+        session = Session(replace(self.settings, **changes))
+        same_shape = [*map(len, session.net.thresholds)] == [*map(len, self.net.thresholds)]
+        if self.handed_out and same_shape and not changes.keys() & {"seed", "features"}:
+            session.start_from(*self.handed_out)
+        return session
 
     def errors(self) -> tuple[float, float]:
         """The mean training and test error as the weights stand, without dropout."""

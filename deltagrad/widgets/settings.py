@@ -52,7 +52,9 @@ class Settings:
 
     def __post_init__(self) -> None:
         self.features = _feature_names(self.features)
-        self.hidden = [whole_number(n, "a layer's size") for n in listed(self.hidden, "hidden")]
+        self.hidden = tuple(
+            whole_number(n, "a layer's size") for n in listed(self.hidden, "hidden")
+        )
         if len(self.hidden) > MAX_LAYERS or max(self.hidden, default=0) > MAX_UNITS:
             raise ValueError(f"hidden takes up to {MAX_LAYERS} layers of up to {MAX_UNITS} units")
         if self.loss == "binary_cross_entropy":
@@ -73,14 +75,14 @@ class Settings:
             raise ValueError(f"train_share must lie between 0 and 1, not {self.train_share}")
 
 
-def _feature_names(given: Sequence[str]) -> list[str]:
+def _feature_names(given: Sequence[str]) -> tuple[str, ...]:
     """Takes x^2, x*y and sin(x) for x², xy and sin x."""
 
     def bare(name: str) -> str:
         return "".join(c for c in str(name).replace("²", "2") if c.isalnum())
 
     names = {bare(name): name for name in FEATURES}
-    wanted = {bare(name) for name in listed(given, "features")}
-    if not wanted or wanted - names.keys():
+    wanted = dict.fromkeys(bare(name) for name in listed(given, "features"))
+    if not wanted or wanted.keys() - names.keys():
         raise ValueError(f"features must be one or more of {list(FEATURES)}, not {given!r:.80}")
-    return [name for key, name in names.items() if key in wanted]
+    return tuple(names[key] for key in wanted)

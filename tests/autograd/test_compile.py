@@ -1,3 +1,4 @@
+import copy
 import math
 import random
 import tracemalloc
@@ -32,7 +33,7 @@ def assert_equals_eager(f, params, rows):
 def test_random_graphs_equal_the_eager_engine(expression, data):
     """Several copies of one graph, on a random mix of columns and parameters, so as to group."""
     size = len(expression.at)
-    params = [Value(x * (1 + 1e-7 * copy)) for copy in range(2) for x in expression.at]
+    params = [Value(x * (1 + 1e-7 * k)) for k in range(2) for x in expression.at]
     picks = st.lists(st.integers(0, 2), min_size=size, max_size=size)
     copies = data.draw(st.lists(picks, min_size=1, max_size=3))
 
@@ -159,6 +160,8 @@ def swallows(row):
         lambda r: r[0] * (W[0] + 1).data,
         lambda r: r[0] * nn.hardmax(r)[0],
         lambda r: r[0] if W[1] else 0,
+        lambda r: r[0] * {1: 9}.get(r[0], 1),
+        lambda r: copy.copy(W[0]),
         swallows,
     ],
 )

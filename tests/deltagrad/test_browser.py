@@ -63,7 +63,7 @@ def test_the_playground_trains_changes_and_recovers(lab, page):
     page.keyboard.press("Enter")
     expect(error).not_to_have_text(before)
     lab.run_cell(page, 1)
-    expect(page.locator(".jp-OutputArea-output").last).to_contain_text("2.5 [5, 2]")
+    expect(page.locator(".jp-OutputArea-output").last).to_contain_text("2.5 (5, 2)")
 
     widget.locator("[name=data]").select_option("blobs")
     expect(widget.locator(".unit")).to_have_count(10)

@@ -3,6 +3,7 @@ import subprocess
 import sys
 from functools import partial
 
+import numpy as np
 import pytest
 
 import nn
@@ -81,3 +82,15 @@ def test_the_same_verdict_on_every_run_and_no_files(tmp_path):
 def test_a_task_that_makes_no_sense_is_refused():
     with pytest.raises(ValueError, match="needs a sigmoid or softmax output"):
         grade_deltas(right, output="linear", loss="binary_cross_entropy")
+
+
+@pytest.mark.parametrize("output", ["sigmoid", "softmax"])
+@pytest.mark.parametrize("activation", ["relu", "leaky_relu"])
+def test_a_mistake_that_lands_on_a_kink_is_still_named(activation, output):
+    def ignores_thresholds(weights, thresholds, x, t, rate):
+        nudged = [[-1e-12] * len(layer) for layer in thresholds]  # the other side of each kink
+        net = nn.MLP.from_weights(weights, nudged, activation=activation, output=output)
+        nn.backprop_step(net, x, t, rate)
+        return net.weights, [np.add(a, b) for a, b in zip(thresholds, net.thresholds)]
+
+    assert grade_step(ignores_thresholds, activation, output).mistake == "threshold-ignored"

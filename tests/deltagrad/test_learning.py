@@ -120,3 +120,13 @@ def test_plots_draw_the_right_numbers_on_the_given_axes():
     assert ax.lines[0].get_ydata() == pytest.approx([0.0076333, 0.131169], rel=1e-4)
     assert plt.get_fignums()[-1] == ax.figure.number
     plt.close("all")
+
+
+@pytest.mark.parametrize("output", ["tanh", "linear"])
+def test_a_single_output_is_cut_midway_between_the_targets(output):
+    net = nn.MLP.from_weights([[[1]]], output=output)
+    assert dg.accuracy(net, [0.1, 0.9], [0, 1]) == dg.accuracy(net, [-0.2, 0.2], [-1, 1]) == 1
+    with pytest.raises(ValueError, match="class 2"):
+        dg.accuracy(net, [0, 1], [1, 2])
+    with pytest.raises(ValueError, match="softmax or sigmoid"):
+        plots.probability_curves(net, datasets.outlier())

@@ -16,6 +16,7 @@ from deltagrad import exercise, han_kamber, mark
         ({6: 0.1}, ["wrong"]),
         ({6: 0.135}, ["wrong"]),
         ({4: 0}, ["wrong"]),
+        ({4: -0.01}, ["wrong"]),
         ({4: -0.0096}, ["slope-of-net"]),  # σ′(o₄) in place of o₄ (1 − o₄)
         ({4: -0.5}, ["wrong"]),
         ({6: -0.131, 4: 0.0087}, ["sign", "follow-through"]),

@@ -93,7 +93,7 @@ def test_the_command_classifies_and_saves_a_network_for_raw_values(tmp_path, cap
     assert float(score) >= 0.9 and baseline == "0.333"
     net = nn.load(saved)
     assert (net.input_names, net.output_names) == (iris.feature_names, iris.class_names)
-    assert dg.accuracy(net, frame, iris.T) > 0.93
+    assert dg.accuracy(net, frame, frame.species) == dg.accuracy(net, frame, iris.T) > 0.93
     assert main(["train", table, "--target", "species", "--save", table]) == 2
 
 

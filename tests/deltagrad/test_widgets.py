@@ -55,7 +55,7 @@ def test_which_settings_start_training_again():
     assert playground.run().frame["epoch"] == 3
     with pytest.raises(ValueError, match="up to 6 layers"):
         playground.hidden = [9]
-    assert playground.hidden == [4, 2]
+    assert playground.hidden == (4, 2)
     playground.hidden = []
     assert (playground.frame["epoch"], playground.scene["sizes"]) == (0, [2, 1])
     with pytest.raises(TypeError, match="unknown setting 'learning_rate'"):
@@ -66,8 +66,10 @@ def test_the_net_is_live_both_ways():
     playground = dg.Playground(hidden=[], weights=[[[1, 2]]], thresholds=[[3]], rate=0)
     playground.net.parameters()[0].data = 5
     assert playground.run().frame["parameters"] == [5, 2, 3]
+    playground.noise = 0.1
     playground.reset()
     assert playground.frame["parameters"] == [1, 2, 3]
+    assert dg.Playground(features=["xy", "x"]).net.input_names == ["xy", "x"]
 
 
 def test_divergence_and_reset():
@@ -89,6 +91,7 @@ def test_ones_own_data_in_its_own_units():
         1,
         0,
     ]
+    assert (playground.inputs(X[["kg", "cm"]]) == playground.inputs(X)).all()
     with pytest.raises(ValueError, match="2 columns"):
         dg.Playground(dg.datasets.iris())
 

@@ -137,3 +137,23 @@ def test_a_saturated_softmax():
     p = ag.softmax([Value(0.0), Value(0.0)])
     (nn.cross_entropy(p, 0) + 3 * p[0]).backward()
     assert p[0].grad == 1
+
+
+def test_assignments_take_effect_or_are_refused():
+    neuron = nn.Neuron(2)
+    neuron.weights, neuron.threshold, neuron.activation = [1, 1], 1.5, "step"
+    assert neuron([1, 1]) + neuron([1, 0]) == [1, 0]
+    neuron.weights[0] = 0.5
+    with pytest.raises(TypeError, match=r"weights\[i\].data"):
+        neuron([1, 1])
+    with pytest.raises(AttributeError, match="chosen when"):
+        nn.MLP([2, 1]).dropout = 0.5
+
+
+def test_the_closed_forms_refuse_a_forward_pass_that_they_do_not_know():
+    class Doubling(nn.MLP):
+        def forward(self, x):
+            return super().forward([2 * v for v in x])
+
+    with pytest.raises(TypeError, match="Doubling has a forward pass of its own"):
+        nn.backprop_step(Doubling([1, 1]), [1], [1], 0.1)

@@ -173,6 +173,9 @@ def test_lists_arrays_and_frames_are_alike():
     assert numbers(nets[0]) == numbers(nets[1]) == numbers(nets[2])
     net.input_names = ["a", "b"]
     assert nn.predict(net, frame[["b", "a"]]) == pytest.approx(nn.predict(net, X))
+    assert net(frame[["b", "a"]].iloc[0]) == net(X[0])
+    with pytest.raises(ValueError, match=r"write \[x\]"):
+        nn.predict(net, [1, 0])
     with pytest.raises(ValueError, match="no column 'b'"):
         nn.predict(net, frame[["a"]])
 
@@ -222,3 +225,31 @@ def test_nielsens_saturated_neuron():
     net = nn.MLP.from_weights([[[2.0]]], biases=[[2.0]])
     nn.train(net, [1], [0], rate=0.15, epochs=300)
     assert nn.predict(net, [1]) == pytest.approx(0.2028484242677765, rel=1e-9)
+
+
+def test_a_loss_that_looks_its_target_up_runs_eagerly():
+    for weigh in (lambda t: {1: 9}.get(t, 1), lambda t: {0: 1, 1: 9}[t]):
+        net = line(0.0)
+        nn.train(net, [0, 0], [0, 1], lambda o, t, w=weigh: w(t[0]) * (o[0] - t[0]) ** 2)
+        assert nn.predict(net, [0]) == pytest.approx(0.9)
+
+
+def test_a_model_that_copies_its_input_runs_eagerly():
+    class Copying(Branching):
+        def forward(self, x):
+            return [copy.deepcopy(x)[0] + self.left]
+
+    assert nn.predict(Copying(), [1, 5]).tolist() == [[1], [5]]
+
+
+def test_the_penalty_spares_ones_own_thresholds():
+    class Line(nn.Module):
+        def __init__(self):
+            self.w, self.threshold = ag.Value(1.0), ag.Value(0.0)
+
+        def forward(self, x):
+            return [self.w * x[0] - self.threshold]
+
+    net = Line()
+    nn.train(net, [-1, 1], [10, 10], weight_penalty=0.5, epochs=300)
+    assert numbers(net) == pytest.approx([0, -10])

@@ -1,0 +1,119 @@
+"""One unit: its weights, its threshold and its activation."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from autograd import Value, ops, softmax
+from autograd.text import subscript
+from autograd.value import Constant, apply
+from nn import activations
+from nn.activations import ActivationLike
+from nn.module import Module
+from nn.validation import (
+    Seed,
+    generator,
+    plain_numbers,
+    require_inputs,
+    require_size,
+    whole_number,
+)
+from nn.wiring import Wiring
+
+
+def input_values(x: list[Any], labels: list[str]) -> list[Value]:
+    if len(x) != len(labels):
+        require_inputs(len(x), len(labels))
+    for item in x:
+        if type(item) is not Value:
+            return [v if isinstance(v, Value) else Constant(v, name) for v, name in zip(x, labels)]
+    return x
+
+
+def input_labels(units: Iterable[int]) -> list[str]:
+    return [f"x{subscript(i)}" for i in units]
+
+
+def normalise(neurons: Sequence["Neuron"], logits: list[Value]) -> list[Value]:
+    outputs = softmax(logits)
+    for neuron, logit, output in zip(neurons, logits, outputs):
+        logit.label, output.label = neuron.labels[1:]
+    return outputs
+
+
+class Neuron(Module):
+    """o = f(net − T), where net = Σ w·x. Its numbers and its activation can be assigned."""
+
+    fixed = ()
+
+    def __init__(
+        self, n_inputs: int, activation: ActivationLike = "sigmoid", seed: Seed = None
+    ) -> None:
+        n_inputs = whole_number(n_inputs, "the number of inputs")
+        require_size(n_inputs)
+        rng = generator(seed)
+        self.activation = activations.resolve(activation)
+        limit = self.activation.gain * math.sqrt(3 / n_inputs)
+        self.weights = [Value(rng.uniform(-limit, limit)) for _ in range(n_inputs)]
+        self.threshold = Value(rng.uniform(-0.1, 0.1))
+        self.number(n_inputs + 1, range(1, n_inputs + 1))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # Numbers go into the Values that are there, which optimisers and programs may be holding.
+        if name == "threshold" and not isinstance(value, Value):
+            self.threshold.data = value
+        elif name == "weights" and not all(isinstance(w, Value) for w in value):
+            numbers = plain_numbers(value, "weights")
+            require_inputs(len(numbers), len(self.weights))
+            for weight, number in zip(self.weights, numbers):
+                weight.data = number
+        elif name == "activation" and not isinstance(value, activations.Activation):
+            super().__setattr__(name, activations.resolve(value))
+        else:
+            super().__setattr__(name, value)
+
+    @property
+    def bias(self) -> Value:
+        """b = −T, with its gradient as it stands now."""
+        bias = -self.threshold
+        bias.grad = -self.threshold.grad
+        return bias
+
+    @bias.setter
+    def bias(self, bias: float) -> None:
+        self.threshold.data = -bias
+
+    def number(self, j: int, sources: Iterable[int]) -> None:
+        """Label this neuron as unit j, fed by those units."""
+        self.labels = tuple(f"{name}{subscript(j)}" for name in ("net", "z", "o"))
+        self.threshold.label = f"T{subscript(j)}"
+        for i, weight in zip(sources, self.weights):
+            weight.label = f"w{subscript(i, j)}"
+
+    def fire(self, x: list[Value]) -> Value:
+        if len(x) != len(self.weights):
+            require_inputs(len(x), len(self.weights))
+        net_label, z_label, output_label = self.labels
+        try:
+            net = apply(ops.DOT, (*self.weights, *x), net_label)
+        except AttributeError:
+            raise TypeError(
+                "weights must stay Values: write neuron.weights[i].data = 0.5"
+            ) from None
+        z = apply(ops.SUB, (net, self.threshold), z_label)
+        output = self.activation.function(z)
+        if not isinstance(output, Value):
+            return Constant(output, output_label)
+        if output.op:
+            output.label = output_label
+        return output
+
+    def forward(self, x: list[Any]) -> list[Value]:
+        return [self.fire(input_values(x, input_labels(range(1, len(self.weights) + 1))))]
+
+    def wiring(self) -> Wiring:
+        j = len(self.weights) + 1
+        return Wiring(list(range(1, j)), [j], {j: self}, {j: list(range(1, j))})
+
+    def __repr__(self) -> str:
+        return f"Neuron({len(self.weights)}, activation='{self.activation}')"
