@@ -14,15 +14,16 @@ import autograd
 import nn
 
 
-def best_times(*jobs: Callable[[], object], rounds: int) -> list[float]:
+def best_times(*jobs: Callable[[], object], rounds: int, repeats: int = 1) -> list[float]:
     """The jobs take turns, so that a busy moment does not favour one of them."""
     times: list[list[float]] = [[] for _ in jobs]
     for _ in range(rounds):
         for job, record in zip(jobs, times):
             gc.collect()
             start = time.perf_counter()
-            job()
-            record.append(time.perf_counter() - start)
+            for _ in range(repeats):
+                job()
+            record.append((time.perf_counter() - start) / repeats)
     return [min(record) for record in times]
 
 
@@ -64,8 +65,8 @@ def memory(build: Callable[[], Any]) -> tuple[int, Any]:
 
 
 def main() -> None:
-    for sizes, examples, rounds in (([2, 4, 2, 1], 10, 200), ([2, 16, 16, 1], 100, 10)):
-        ours, theirs = best_times(*passes(sizes, examples), rounds=rounds)
+    for sizes, examples, repeats in (([2, 4, 2, 1], 10, 50), ([2, 16, 16, 1], 100, 1)):
+        ours, theirs = best_times(*passes(sizes, examples), rounds=20, repeats=repeats)
         print(
             f"{sizes}, {examples} examples: {ours * 1e3:.2f} ms against micrograd's "
             f"{theirs * 1e3:.2f} ms, {theirs / ours:.1f} times as fast"

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from itertools import pairwise
 
 Point = complex
 WIDEST_COLUMN = 8
@@ -79,10 +78,14 @@ def place_labels(
 
         covered = sum(gap(p).real < w / 2 + 3 and gap(p).imag < LABEL_HEIGHT / 2 for p, w in placed)
         covered += sum(reach(centre) < radius + 8 for centre, radius in circles)
+        left, right = spot.real - width / 2 - 2, spot.real + width / 2 + 2
         crossed = sum(
-            any(reach((p + q) / 2) < 2 for p, q in pairwise(trace))
+            any(
+                left < p.real < right and abs(p.imag - spot.imag) < LABEL_HEIGHT / 2 + 2
+                for p in trace
+            )
             for other, trace in enumerate(traces)
-            if other != own and trace[0].real < spot.real + width and trace[-1].real > spot.real
+            if other != own and trace[0].real < right and trace[-1].real > left
         )
         return 100 * covered + crossed
 

@@ -46,6 +46,10 @@ class Module:
             x = x[self.input_names]
         return listed(x, "the input")
 
+    def members(self) -> list[Any]:
+        """Where to look for parameters."""
+        return list(vars(self).values())
+
     def contents(self) -> list[Value | Module]:
         """This module and all the Values and Modules inside it, each once."""
         found: list[Value | Module] = []
@@ -60,7 +64,7 @@ class Module:
                 found.append(item)
             elif isinstance(item, Module):
                 found.append(item)
-                pending.extend(reversed(vars(item).values()))
+                pending.extend(reversed(item.members()))
             elif isinstance(item, (list, tuple)):
                 pending.extend([inner for inner in reversed(item) if type(inner) is not str])
             elif isinstance(item, dict):

@@ -83,6 +83,11 @@ class Neuron(Module):
     def bias(self, bias: float) -> None:
         self.threshold.data = -bias
 
+    def members(self) -> list[Any]:
+        if type(self) is Neuron and self.activation.name != activations.CUSTOM:
+            return [*self.weights, self.threshold]  # the quick way, as zero_grad comes often
+        return super().members()
+
     def number(self, j: int, sources: Iterable[int]) -> None:
         """Label this neuron as unit j, fed by those units."""
         self.labels = tuple(f"{name}{subscript(j)}" for name in ("net", "z", "o"))
