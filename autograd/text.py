@@ -51,6 +51,10 @@ class Table:
         return f"<table><thead>{row(self.header, 'th')}</thead><tbody>{body}</tbody></table>"
 
 
+def as_text(blocks: Sequence[str | Table]) -> str:
+    return "\n\n".join(b.text() if isinstance(b, Table) else printable(b) for b in blocks)
+
+
 class Report:
     """Something that prints as paragraphs and tables. A subclass says which, in `blocks`."""
 
@@ -58,10 +62,7 @@ class Report:
         raise NotImplementedError
 
     def __repr__(self) -> str:
-        return "\n\n".join(
-            block.text() if isinstance(block, Table) else printable(block)
-            for block in self.blocks()
-        )
+        return as_text(self.blocks())
 
     def _repr_html_(self) -> str:
         parts = [

@@ -52,8 +52,7 @@ def labels(T: Any) -> Any:
 
 def share_right(net: nn.Module, X: Any, T: Any, found: Any) -> float:
     truth = labels(_numbered(net, T))
-    if len(found) != len(truth):
-        raise ValueError(f"there are {len(found)} rows of inputs, but {len(truth)} rows in T")
+    data.require_same_rows(len(found), len(truth))
     classes = max(len(net(data.inputs(X, net.input_names)[0])), 2)
     if truth.max() >= classes:
         raise ValueError(f"T has the class {truth.max()}, but the network's are 0 to {classes - 1}")

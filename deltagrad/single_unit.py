@@ -63,8 +63,7 @@ def hebb(X: Any, T: Any, rate: float = 1.0) -> nn.MLP:
 def _examples(X: Any, T: Any) -> tuple[list[tuple[list[float], float]], int]:
     """The examples, and the output of a unit that does not fire: 0 or −1."""
     inputs, targets = data.matrix(X, "X").tolist(), data.matrix(T, "T", 1)[:, 0].tolist()
-    if len(inputs) != len(targets):
-        raise ValueError(f"there are {len(inputs)} rows of inputs, but {len(targets)} rows in T")
+    data.require_same_rows(len(inputs), len(targets))
     off = -1 if -1 in targets else 0
     for row, t in enumerate(targets):
         if t not in (off, 1):

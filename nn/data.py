@@ -72,12 +72,16 @@ def _split(name: str) -> tuple[str, str | None]:
     return column.casefold(), category if equals else None
 
 
+def require_same_rows(n_inputs: int, n_targets: int, what: str = "T") -> None:
+    if n_inputs != n_targets:
+        raise ValueError(f"there are {n_inputs} rows of inputs, but {n_targets} rows in {what}")
+
+
 def targets(T: Any, rows: int, outputs: list[Value], loss: str | None, what: str = "T") -> Array:
     """One row for each example, with class indices made one-hot. `outputs` is a sample."""
     kinds = [output.op.name if output.op else "" for output in outputs]
     array, softmax = matrix(T, what), set(kinds) == {"softmax"}
-    if len(array) != rows:
-        raise ValueError(f"there are {rows} rows of inputs, but {len(array)} rows in {what}")
+    require_same_rows(rows, len(array), what)
     if softmax and array.shape[1] == 1:
         classes = np.arange(len(outputs))
         why = f"a class index must be a whole number from 0 to {classes[-1]}"

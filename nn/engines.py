@@ -76,11 +76,11 @@ def prepare(f: RowFunction, parameters: list[Value], row: Array, engine: str) ->
 def predict(net: Module, X: Any, engine: str = "auto") -> Array:
     """The network's outputs without dropout, one row for each row of X."""
     rows = data.inputs(X, net.input_names)
-    if rows.shape[1] == 1 < len(rows) and data.is_flat(X):
-        try:
-            with net.masks_from(None):
-                net(rows[0])
-        except ValueError as error:
-            raise ValueError(f"{error}. X is a list of rows: for one example, write [x]") from None
     with net.masks_from(None):
+        if rows.shape[1] == 1 < len(rows) and data.is_flat(X):
+            try:
+                net(rows[0])
+            except ValueError as error:
+                hint = "X is a list of rows: for one example, write [x]"
+                raise ValueError(f"{error}. {hint}") from None
         return prepare(net, net.parameters(), rows[0], engine)(rows)

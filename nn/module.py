@@ -52,28 +52,7 @@ class Module:
 
     def contents(self) -> list[Value | Module]:
         """This module and all the Values and Modules inside it, each once."""
-        found: list[Value | Module] = []
-        seen: dict[int, Any] = {}
-        pending: list[Any] = [self]
-        while pending:
-            item = pending.pop()
-            if id(item) in seen:
-                continue
-            seen[id(item)] = item
-            if isinstance(item, Value):
-                found.append(item)
-            elif isinstance(item, Module):
-                found.append(item)
-                pending.extend(reversed(item.members()))
-            elif isinstance(item, (list, tuple)):
-                pending.extend([inner for inner in reversed(item) if type(inner) is not str])
-            elif isinstance(item, dict):
-                pending.extend(reversed(item.values()))
-            elif isinstance(item, Activation) and item.name == CUSTOM:
-                pending.append(item.function)
-            elif getattr(item, "dtype", None) == "object":  # a NumPy array of Values
-                pending.append(item.tolist())
-        return found
+        return contents_of(self)
 
     def parameters(self) -> list[Value]:
         return [item for item in self.contents() if type(item) is Value and not item.op]
@@ -127,6 +106,32 @@ class Dropout(Module):
 
     def __repr__(self) -> str:
         return f"Dropout({self.p})"
+
+
+def contents_of(root: Any) -> list[Value | Module]:
+    """The Values and Modules in a module or a container, at any depth."""
+    found: list[Value | Module] = []
+    seen: dict[int, Any] = {}
+    pending: list[Any] = [root]
+    while pending:
+        item = pending.pop()
+        if id(item) in seen:
+            continue
+        seen[id(item)] = item
+        if isinstance(item, Value):
+            found.append(item)
+        elif isinstance(item, Module):
+            found.append(item)
+            pending.extend(reversed(item.members()))
+        elif isinstance(item, (list, tuple)):
+            pending.extend([inner for inner in reversed(item) if type(inner) is not str])
+        elif isinstance(item, dict):
+            pending.extend(reversed(item.values()))
+        elif isinstance(item, Activation) and item.name == CUSTOM:
+            pending.append(item.function)
+        elif getattr(item, "dtype", None) == "object":  # a NumPy array of Values
+            pending.append(item.tolist())
+    return found
 
 
 @contextmanager

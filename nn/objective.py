@@ -6,7 +6,7 @@ rows, which is why they give the same weights.
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import count, islice
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from autograd.value import as_values
 from nn import data, losses
 from nn.activations import STEPS
 from nn.engines import Eager, prepare
-from nn.module import Dropout, Module, masks_from
+from nn.module import Dropout, Module, contents_of, masks_from
 from nn.neuron import Neuron
 
 NUMBERS_PER_SHUFFLE = 2**14
@@ -50,14 +50,13 @@ class Objective:
 
     def thresholds(self) -> set[Value]:
         """What any module keeps under a name that has "threshold" or "bias" in it."""
-        holder = Module()
-        vars(holder)["found"] = [
+        named = [
             item
             for module in self.modules
             for name, item in vars(module).items()
             if "threshold" in name or "bias" in name
         ]
-        return set(holder.parameters())
+        return {item for item in contents_of(named) if isinstance(item, Value)}
 
     def require_trainable(self) -> None:
         last = {output.op.name for output in self.outputs if output.op}
@@ -96,7 +95,7 @@ class Objective:
         rows, starts = self.rows, range(0, len(self.rows), size)
         # A small set is shuffled for many epochs at once, since each call has its overhead.
         orders = np.tile(np.arange(len(rows)), (NUMBERS_PER_SHUFFLE // rows.size + 1, 1))
-        for _ in count():
+        while True:
             shuffled = rng.permuted(orders, axis=1) if shuffle else orders
             if len(self.rates):
                 for order in shuffled:

@@ -19,6 +19,7 @@ from autograd.errors import UndefinedError
 Array = NDArray[np.float64]
 FLOAT = np.dtype(float)
 NUMBERS_PER_CHUNK = 2**20  # bounds the memory that a call takes, however many rows it has
+FLOAT_ROWS_PER_CHUNK = 1000
 EDGES_PER_GROUP = 100  # NumPy's overhead for a group costs about as much as this many float edges
 
 
@@ -61,7 +62,7 @@ class Program:
             self._read_held()
         try:
             if len(rows) <= self.most_float_rows:
-                if len(rows) <= 1000:
+                if len(rows) <= FLOAT_ROWS_PER_CHUNK:
                     result, slopes = self._float_gradient(rows.tolist(), at.tolist(), self._held)
                     return result, np.array(slopes)
             elif len(rows) <= self._chunk and rows.shape[1:] == self._row_shape:
@@ -129,7 +130,7 @@ class Program:
         """Results chunk by chunk. A chunk that fails is halved, down to a row for the engine."""
         self._read_held()
         use_floats = len(rows) <= self.most_float_rows
-        size = 1000 if use_floats else self._chunk
+        size = FLOAT_ROWS_PER_CHUNK if use_floats else self._chunk
         run = getattr(self, f"_float_{name}" if use_floats else f"_array_{name}")
         pending = [(i, min(i + size, len(rows))) for i in range(0, len(rows), size)][::-1]
         while pending:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import nn
 from autograd import Diagram
-from autograd.text import Table, printable
+from autograd.text import as_text, printable
 from deltagrad.examples import han_kamber
 from nn.losses import LOSSES
 
@@ -46,8 +46,7 @@ def run(options: argparse.Namespace) -> int:
     updates = report.updates(rate if options.rate is None else options.rate)
     shown = [", ".join(f"{n:g}" for n in row) for row in (x, report.example.t.values())]
     heading = f"{title}\ninput {shown[0]}; target {shown[1]}"
-    for block in (heading, *report.figures(), *updates.blocks(), report.verdict):
-        print(block.text() if isinstance(block, Table) else printable(block), end="\n\n")
+    print(as_text([heading, *report.figures(), *updates.blocks(), report.verdict]), end="\n\n")
 
     try:
         diagram = nn.draw(net, x, t, options.loss)
