@@ -9,7 +9,9 @@ import numpy as np
 
 import nn
 from autograd.text import Report, Table, number
-from deltagrad.evaluation import boundary, classify, errors, share_right
+from deltagrad.evaluation import boundary, classify, share_right
+from nn.fitting import validation_rows
+from nn.objective import Objective
 from nn.validation import whole_number
 
 
@@ -32,11 +34,15 @@ def _run(net: nn.Module, X: Any, T: Any, seed: int, held_out: Any, options: dict
     if history.stopped == "interrupted":  # or Ctrl-C would merely start the next run
         raise KeyboardInterrupt
 
-    def mean_error(X: Any, T: Any) -> float:
-        return float(errors(net, X, T, options.get("loss")).mean())
+    objective = Objective(net, X, T, options.get("loss"))
 
-    judged = None if held_out is None else mean_error(*held_out)
-    return Run(net, history, seed, mean_error(X, T), judged)
+    def mean_error(rows: Any) -> float:
+        return float(objective.program(rows).mean())
+
+    judged = None
+    if held_out is not None:
+        judged = mean_error(validation_rows(objective, held_out))
+    return Run(net, history, seed, mean_error(objective.undropped(objective.rows)), judged)
 
 
 @dataclass(frozen=True, repr=False)

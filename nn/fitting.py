@@ -63,7 +63,7 @@ def train(
         objective, rate, batch_size, reduction, optimizer, momentum, weight_penalty, penalty,
         shuffle, seed,
     )  # fmt: skip
-    held_out = None if validation is None else _validation_rows(objective, validation)
+    held_out = None if validation is None else validation_rows(objective, validation)
     history = History(engine="eager" if isinstance(objective.program, Eager) else "compiled")
     progress, best_error, best = Progress(epochs), inf, trainer.at
     kept = None
@@ -100,7 +100,7 @@ def train(
     return history
 
 
-def _validation_rows(objective: Objective, validation: Any) -> Any:
+def validation_rows(objective: Objective, validation: Any) -> Any:
     try:
         X, T = validation
     except (TypeError, ValueError):

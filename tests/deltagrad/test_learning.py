@@ -1,5 +1,6 @@
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
 
 import deltagrad as dg
@@ -130,3 +131,12 @@ def test_a_single_output_is_cut_midway_between_the_targets(output):
         dg.accuracy(net, [0, 1], [1, 2])
     with pytest.raises(ValueError, match="softmax or sigmoid"):
         plots.probability_curves(net, datasets.outlier())
+
+
+def test_runs_are_judged_on_validation_columns_by_name():
+    X, T = datasets.gaussians(40)
+    frame = pd.DataFrame(X * [1, 0], columns=["a", "b"])
+    validation = frame[["b", "a"]], T
+    committee = dg.restarts(lambda s: nn.MLP([2, 1], seed=s), frame, T, 1, validation=validation)
+    (run,) = committee.runs
+    assert run.validation_error == pytest.approx(min(run.history.validation))
