@@ -5,15 +5,6 @@ reach        all that an object holds or a function uses, each with its access p
 snapshot     saves all that, to tell what has changed and to put it back
 """
 
-from autograd.usercode.authorship import Location as Location
-from autograd.usercode.authorship import author as author
-from autograd.usercode.authorship import author_of_file as author_of_file
-from autograd.usercode.authorship import is_users as is_users
-from autograd.usercode.authorship import user_location as user_location
-from autograd.usercode.reach import AccessPath as AccessPath
-from autograd.usercode.reach import Attribute as Attribute
-from autograd.usercode.reach import contents as contents
-from autograd.usercode.reach import is_tensor as is_tensor
-from autograd.usercode.reach import reachable as reachable
-from autograd.usercode.reach import walk as walk
-from autograd.usercode.snapshot import Snapshot as Snapshot
+from autograd.usercode.authorship import Location, author, author_of_file, is_users, user_location
+from autograd.usercode.reach import AccessPath, Attribute, contents, is_tensor, reachable, walk
+from autograd.usercode.snapshot import Snapshot

@@ -111,6 +111,10 @@ class Verdict(Document):
         return self.html() + picture
 
 
+class CannotTell(Exception):
+    """Ends a check that can call the code neither right nor wrong. The message says why."""
+
+
 def cannot_tell(reason: object) -> Verdict:
     """The verdict that calls the code neither right nor wrong, for this reason."""
     return Verdict(f"Cannot tell. {reason}", undecided=True)

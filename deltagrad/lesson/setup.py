@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from nn import lecture
-from nn.lecture import CUSTOM, LOSSES, NOTATIONS, Activation, ActivationLike, Notation
+from nn.lecture import BY_NAME, CUSTOM, LOSSES, NOTATIONS, Activation, ActivationLike, Notation
+
+SLOPED = [name for name, f in BY_NAME.items() if not f.flat]  # the activations that can be trained
 
 
 @dataclass(frozen=True)

@@ -14,5 +14,3 @@ from nn.support.data import named
 from nn.training.epochs import Trainer
 from nn.training.objective import Objective
 from nn.training.run import Run
-
-__all__ = ["Array", "Objective", "Run", "Trainer", "data", "named"]

@@ -7,5 +7,3 @@ formulas: `symbols` says what each letter means, `network` gives the letters num
 
 from deltagrad.grading.formulas.derivative import check_derivative
 from deltagrad.grading.formulas.lecture import check_formula
-
-__all__ = ["check_derivative", "check_formula"]

@@ -23,6 +23,8 @@ from autograd import Value
 from autograd.usercode import is_users, user_location
 from deltagrad.gradebook import Grade
 from deltagrad.grading.engines.grader import grade_engine
+from deltagrad.grading.engines.runs import EngineRun
+from deltagrad.grading.functions.cases import NetworkCase
 from deltagrad.grading.functions.grader import grade_deltas, grade_step
 from deltagrad.grading.handins.forbidden_calls import forbidden_calls, forbidden_part, is_handed_in
 from deltagrad.grading.handins.loading import GRACE, Namespace, load, with_written_cells
@@ -30,8 +32,7 @@ from deltagrad.grading.verdict import Verdict
 from deltagrad.runner import Failure, UnreadableFile, guarded, watched
 
 GRADERS: dict[str, Any] = {"deltas": grade_deltas, "step": grade_step, "engine": grade_engine}
-# The graders whose counterexamples never show a mended line, so that students may see them
-SAFE_EXAMPLES = "deltagrad.grading.functions", "deltagrad.grading.engines"
+SAFE_EXAMPLES = NetworkCase, EngineRun  # they never show a mended line, so students may see them
 NO_WORK = {"not-found", "undecided", "unreadable"}  # what a file gets that is not the homework
 MAX_NOTES = 5
 
@@ -179,7 +180,7 @@ def _feedback(verdict: Verdict) -> str:
     if verdict.ok:
         return verdict.summary
     place, summary = verdict.location, verdict.summary
-    if place and not type(verdict.counterexample).__module__.startswith(SAFE_EXAMPLES):
+    if place and not isinstance(verdict.counterexample, SAFE_EXAMPLES):
         if place.text not in summary:
             summary += f"\n\n{place.line:5}    {place.text}"
         verdict = replace(verdict, summary=summary, counterexample=None)

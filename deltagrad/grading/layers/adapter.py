@@ -11,16 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from autograd.usercode import AccessPath, contents, is_tensor, walk
+from deltagrad.grading.verdict import CannotTell
 from deltagrad.recording.recorder import as_array
 from deltagrad.runner import innermost
 
 TARGETS = re.compile(r"(?i)\b[ty]$|targ|label|true|truth|hot")
 FROM_ABOVE = re.compile(r"(?i)^d|^g$|grad|err|up|above|prev|next|back")
 RATE = re.compile(r"(?i)rate$|^(lr|eta|alpha)$")
-
-
-class UnknownForm(Exception):
-    """The code is not laid out in a way that can be checked. The message says why."""
 
 
 class LearnersLayer:
@@ -78,12 +75,12 @@ class LearnersLayer:
         if self.is_pair or not self.second:
             if len(outputs) < 2:
                 due = "(out, cache)" if self.is_pair else "(loss, gradients)"
-                raise UnknownForm(f"It should return {due}, but gives a {type(result).__name__}.")
+                raise CannotTell(f"It should return {due}, but gives a {type(result).__name__}.")
             count = -1 if self.is_pair else 1
             outputs, self.kept = outputs[:count], outputs[count:]
         counts = [n for n in range(len(outputs) + 1) if self.second and self._arguments([0] * n)]
         if self.second and not counts:
-            raise UnknownForm(
+            raise CannotTell(
                 f"The backward pass takes {inspect.signature(self.second)}: more than a "
                 "gradient for each output. If it also updates the weights, use grade_training."
             )
@@ -93,7 +90,7 @@ class LearnersLayer:
         self.dout_count = 0 if is_loss and 0 in counts else max(counts, default=0)
         outputs = outputs[: self.dout_count or 1]
         if any(numbers_in(output) is None for output in outputs):
-            raise UnknownForm(f"The forward pass should give numbers, but gives {result!r:.60}.")
+            raise CannotTell(f"The forward pass should give numbers, but gives {result!r:.60}.")
         return outputs
 
     def _arguments(self, douts: list[Any]) -> inspect.BoundArguments | None:

@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from autograd.usercode import AccessPath, Snapshot
-from deltagrad.grading.layers.adapter import LearnersLayer, UnknownForm, numbers_in, read, write
+from deltagrad.grading.layers.adapter import LearnersLayer, numbers_in, read, write
+from deltagrad.grading.verdict import CannotTell
 from deltagrad.recording.rules import Floats
 from deltagrad.runner import guarded
 
@@ -44,9 +45,9 @@ class WeightedOutputs:
             self.douts = [self.random.normal(size=out.shape) for out in outputs]
         terms = np.concatenate([np.ravel(dout * out) for dout, out in zip(self.douts, outputs)])
         if not np.isfinite(terms).all():
-            raise UnknownForm("The forward pass gives nan or inf on these arguments.")
+            raise CannotTell("The forward pass gives nan or inf on these arguments.")
         if not all(map(np.array_equal, outputs, self.outputs())):
-            raise UnknownForm("The forward pass gives other numbers each time, from the same seed.")
+            raise CannotTell("The forward pass gives other numbers each time, from the same seed.")
         digits = max(np.finfo(np.result_type(out, np.float16)).eps for out in outputs)
         self.rounding = float(digits * np.linalg.norm(terms))
         self.value = self.at()

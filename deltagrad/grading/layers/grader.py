@@ -9,11 +9,11 @@ from unittest.mock import patch
 import numpy as np
 
 from autograd.usercode import AccessPath, Snapshot
-from deltagrad.grading.layers.adapter import LearnersLayer, UnknownForm, read, write
+from deltagrad.grading.layers.adapter import LearnersLayer, read, write
 from deltagrad.grading.layers.blame import wrong_lines
 from deltagrad.grading.layers.differences import Difference, WeightedOutputs
 from deltagrad.grading.layers.pairing import Finding, check_gradients
-from deltagrad.grading.verdict import Verdict, cannot_tell
+from deltagrad.grading.verdict import CannotTell, Verdict, cannot_tell
 from deltagrad.runner import Failure, guarded, watched
 
 HINTS = {
@@ -42,10 +42,10 @@ def grade_backward(layer: Any, /, *inputs: Any, **options: Any) -> Verdict:
             if verdict.mistake == "scale" and not adapter.dout_count:
                 adapter.averages = True  # a loss for each row may stand for their mean
                 verdict = _verdict(adapter) or verdict
-        except UnknownForm as reason:
+        except CannotTell as reason:
             return cannot_tell(reason)
         except Failure as failure:
-            if isinstance(failure.error, UnknownForm):
+            if isinstance(failure.error, CannotTell):
                 return cannot_tell(failure.error)
             verdict = Verdict(failure.text, ["crash"], location=failure.location)
     if verdict.mistakes and adapter.guess:
@@ -75,7 +75,7 @@ def _verdict(layer: LearnersLayer) -> Verdict:
             write(path, new)
         try:
             objective, tried = WeightedOutputs(layer), tried + 1
-        except (UnknownForm, Failure):  # these numbers are not ones that it is meant for
+        except (CannotTell, Failure):  # these numbers are not ones that it is meant for
             continue
         findings, lacking = check_gradients(objective)
         confirmed |= {str(f.path) for f in findings if f.outcome is True}
@@ -84,13 +84,13 @@ def _verdict(layer: LearnersLayer) -> Verdict:
 
     right = ", ".join(str(finding.path) for finding in findings)
     if unclear := [str(f.path) for f in findings if str(f.path) not in confirmed]:
-        raise UnknownForm(f"The slope for {unclear[0]} cannot be measured: it is too rough here.")
+        raise CannotTell(f"The slope for {unclear[0]} cannot be measured: it is too rough here.")
     if findings and not layer.second:  # a function need not give a gradient for its data
         lacking = [path for path in lacking if _may_be_meant(path, findings[0], layer)]
     if lacking or not findings:
         names = ", ".join(map(str, lacking)) or "any array of floats (write 1.0 for 1)"
         also = f" Those for {right} are right. If it updates its weights, use grade_training."
-        raise UnknownForm(f"No gradient is returned or kept for {names}.{also if right else ''}")
+        raise CannotTell(f"No gradient is returned or kept for {names}.{also if right else ''}")
     others = [str(p) for p in layer.arguments() if str(p) not in confirmed and read(p).ndim]
     notes = [
         f"Tried: your arguments and {tried - 1} other sets of numbers, against finite differences.",

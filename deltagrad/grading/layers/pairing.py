@@ -12,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from autograd.usercode import AccessPath
-from deltagrad.grading.layers.adapter import TARGETS, UnknownForm, like, numbers_in, read
+from deltagrad.grading.layers.adapter import TARGETS, like, numbers_in, read
 from deltagrad.grading.layers.differences import Difference, WeightedOutputs
+from deltagrad.grading.verdict import CannotTell
 from deltagrad.recording.rules import Floats
 from deltagrad.runner import guarded
 
@@ -123,7 +124,7 @@ def _check(objective: WeightedOutputs, path: AccessPath, gradient: Gradient) -> 
     after, before = gradient.after, gradient.before
     if after.squeeze().shape != read(path).squeeze().shape:
         if not read(path).ndim and objective.check(path, after.sum()) is True:
-            raise UnknownForm(
+            raise CannotTell(
                 f"{path} is one number, and its gradient an array. Give it that shape."
             )
         return Finding(path, gradient, after, None)

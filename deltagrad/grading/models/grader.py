@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 
 from deltagrad.grading.models.layout import Layout, choose_layout
-from deltagrad.grading.models.numbers import CannotTell
 from deltagrad.grading.models.outside import NO_HALF, OutsideView, same
 from deltagrad.grading.models.recording import Recording
 from deltagrad.grading.models.student import StudentModel
 from deltagrad.grading.models.trials import SQUARES, Trials
-from deltagrad.grading.verdict import Verdict, cannot_tell, not_right_yet
+from deltagrad.grading.verdict import CannotTell, Verdict, cannot_tell, not_right_yet
 from deltagrad.runner import Failure, watched
 from nn.lecture import resolve_loss
 

@@ -14,9 +14,8 @@ import numpy as np
 import nn
 from deltagrad.grading.models.numbers import Floats, Indices, Mask
 from deltagrad.grading.models.student import Rows, StudentModel
+from deltagrad.lesson.setup import SLOPED
 from nn.lecture import ACTIVATIONS, PlainNetwork, Unit
-
-HIDDEN = ["sigmoid", "tanh", "linear", "relu", "leaky_relu", "elu", "softplus", "gelu", "silu"]
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ class Layout:
         """Each layer's outputs, as [unit][row]."""
         signals = [np.array(X).T]
         for layer in self.layers:
-            signals.append(_apply(layer.activation, layer.z(values, signals[-1])))
+            signals.append(activate(layer.activation, layer.z(values, signals[-1])))
         return signals[1:]
 
     def change(self, before: PlainNetwork, after: PlainNetwork, count: int) -> Floats:
@@ -133,7 +132,7 @@ def _find_layout(student: StudentModel) -> Layout | None:
         else:
             search = _LayoutSearch(student, values, np.array(slopes), X)
             # Where every ReLU is alive many activations look alike, so mixtures come last.
-            choices = [*([name] for name in HIDDEN), HIDDEN] if len(student.sizes) > 3 else [HIDDEN]
+            choices = [*([name] for name in SLOPED), SLOPED] if len(student.sizes) > 3 else [SLOPED]
             start = np.array(X).T, np.arange(count), ()
             found = (layout for names in choices for layout in search.layers(names, *start))
             tries -= 1
@@ -158,10 +157,10 @@ class _LayoutSearch:
             if len(found) + 2 < len(self.sizes):
                 for name in dict.fromkeys([*(f.activation for f in found), *names]):
                     named = replace(layer, activation=name)
-                    yield from self.layers(names, _apply(name, z), rest, (*found, named))
+                    yield from self.layers(names, activate(name, z), rest, (*found, named))
             elif not len(rest):
-                for name in (*HIDDEN, "softmax"):
-                    distances = _distances(self.outputs, _apply(name, z))
+                for name in (*SLOPED, "softmax"):
+                    distances = _distances(self.outputs, activate(name, z))
                     if distances.min(axis=1).min() > self.near:
                         continue
                     order = distances.argmin(axis=1)
@@ -209,8 +208,9 @@ def _distances(wanted: Floats, found: Floats) -> Floats:
     return shares
 
 
-def _apply(name: str, z: Floats) -> Floats:
+def activate(name: str, z: Floats) -> Floats:
+    """The activation of this name, where the first axis of z runs over a layer's units."""
     if name == "softmax":
         odds = np.exp(z - z.max(axis=0))
         return np.array(odds / odds.sum(axis=0))
-    return np.array([[ACTIVATIONS[name].f(one) for one in row] for row in z.tolist()])
+    return np.array(np.frompyfunc(ACTIVATIONS[name].f, 1, 1)(z), float)

@@ -7,15 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from autograd.usercode import AccessPath, Attribute, Snapshot, contents, is_tensor, is_users, walk
+from deltagrad.grading.verdict import CannotTell
 from deltagrad.runner import Failure
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
-
-
-class CannotTell(Exception):
-    """Why the code can be called neither right nor wrong."""
 
 
 class ModelNumbers:

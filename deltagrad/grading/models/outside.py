@@ -14,11 +14,12 @@ from typing import Any
 import numpy as np
 
 from deltagrad.grading.models.layout import Layout
-from deltagrad.grading.models.numbers import CannotTell, Mask
+from deltagrad.grading.models.numbers import Mask
 from deltagrad.grading.models.reading import Reading, StepCounterexample
 from deltagrad.grading.models.recording import Recording
 from deltagrad.grading.models.student import StudentModel
 from deltagrad.grading.models.trials import BINARY, CLASSES, SQUARES, Fit, Hypothesis, Trials
+from deltagrad.grading.verdict import CannotTell
 from deltagrad.mistakes import IN_STEPS, ONLY_IN_CODE, RIGHT, Variant, combine, fewest_mistakes
 from deltagrad.mistakes.variants import OutputRule, Part
 from deltagrad.runner import Failure

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from deltagrad.grading.models.numbers import CannotTell, Floats, Indices, ModelNumbers
+from deltagrad.grading.models.numbers import Floats, Indices, ModelNumbers
+from deltagrad.grading.verdict import CannotTell
 from deltagrad.runner import Failure, as_plain, flat_numbers, guarded
 
 Rows = list[list[float]]

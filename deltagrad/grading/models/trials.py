@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from deltagrad.grading.models.layout import Layout
+from deltagrad.grading.models.layout import Layout, activate
 from deltagrad.grading.models.numbers import Floats, Mask
 from deltagrad.grading.models.student import Rows, StudentModel
 from deltagrad.mistakes import RIGHT, Variant, backpropagate, is_well_conditioned
@@ -111,8 +111,7 @@ class Trials:
         if not self.layout:
             o = self.outputs[:count]
             if squash:
-                odds = np.exp(o)
-                error = T - odds / (1 + odds if squash == "sigmoid" else odds.sum(2, keepdims=True))
+                error = T - activate(squash, o.T).T
             else:
                 error = np.vectorize(minus_dE_do, [float])(o, T, loss)
             by_row = np.einsum("npro,nro->npr", self.slopes[:count], error)

@@ -10,7 +10,7 @@ from typing import Any
 
 import nn
 from autograd.views import subscript
-from deltagrad.lesson.setup import Setup
+from deltagrad.lesson.setup import SLOPED, Setup
 from deltagrad.lesson.worked_step import WorkedStep
 from deltagrad.numerals import parse_number
 from deltagrad.sheets.generate import MAX_WEIGHTS, MAX_WIDTH
@@ -19,10 +19,10 @@ from nn.lecture import LOSSES, NOTATIONS
 
 Choices = Mapping[str, str]
 
-SLOPED = ["sigmoid", "tanh", "relu", "leaky_relu", "softplus", "elu", "gelu", "silu", "linear"]
+ACTIVATIONS = sorted(SLOPED, key=lambda name: name == "linear")  # so that sigmoid is the default
 MENUS = {
-    "activation": SLOPED,
-    "output": [*SLOPED, "softmax"],
+    "activation": ACTIVATIONS,
+    "output": [*ACTIVATIONS, "softmax"],
     "loss": list(LOSSES),
     "notation": list(NOTATIONS),
 }

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from autograd.support import finite_float
-from nn.lecture import BY_NAME, resolve_notation
+from deltagrad.lesson.setup import SLOPED
+from nn.lecture import resolve_notation
 from nn.support import listed, whole_number
 
 DATA = ["circle", "xor", "gaussians", "spirals", "moons", "blobs", "plane", "bumps"]
@@ -29,7 +30,7 @@ MAX_LAYERS, MAX_UNITS, MAX_CLASSES, MAX_EPOCH = 6, 8, 8, 100_000
 CHOICES: dict[str, list[Any]] = {
     "data": DATA,
     "classes": list(range(2, MAX_CLASSES + 1)),
-    "activation": [name for name, activation in BY_NAME.items() if not activation.flat],
+    "activation": SLOPED,
     "output": [None, "tanh", "sigmoid", "softmax", "linear"],
     "show_test": [False, True],
     "discretize": [False, True],
