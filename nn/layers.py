@@ -28,7 +28,7 @@ class Layer(LayerBase):
         """Each neuron's output for the same inputs."""
         inputs = input_values(x, self.input_labels)
         outputs = [neuron.fire(inputs) for neuron in self.neurons]
-        if self.neurons[0].activation.is_softmax or self.neurons[-1].activation.is_softmax:
+        if any(neuron.activation.is_softmax for neuron in self.neurons):
             return labelled_softmax(outputs, self.neurons)  # each gave its z, to be normalised
         return outputs
 

@@ -123,3 +123,11 @@ def test_adding_to_the_weights_never_lengthens_them():
     gathered = neuron.weights
     gathered += [neuron.threshold]
     assert neuron.weights == held == [1.5, 1] and len(gathered) == 3
+
+
+@pytest.mark.parametrize("place", [0, 1, 2])
+def test_one_softmax_unit_among_others_is_refused(place):
+    layer = nn.Layer(2, 3, seed=0)
+    layer.neurons[place].activation = nn.Layer(2, 3, "softmax").neurons[0].activation
+    with pytest.raises(ValueError, match="softmax acts on all the outputs together"):
+        layer([1.0, 0.0])
