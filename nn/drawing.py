@@ -111,15 +111,10 @@ class NetworkPicture:
         circles = self._place(columns, Counter(column[j] for _, j in labelled))
         for j, circle in circles.items():
             self._draw_unit(j, *circle)
+            self._write_beside(j, *circle)
         curves = {(i, j): _route(circles[i], circles[j], circles.values()) for i, j in edges}
         self._draw_edges(curves, labelled, circles.values())
-        if caption := self._caption(is_crowded=len(labelled) < len(edges)):
-            xs = [centre.real for centre, _ in circles.values()]
-            ys = [point.imag for curve in curves.values() for point in _points(curve, 4)]
-            ys += [centre.imag - radius for centre, radius in circles.values()]
-            colour = INK if self.error is None or self.symbols else BLUE
-            label = styled(";  ".join(caption), colour, 17 if self.symbols else 14)
-            self._write("caption", complex((min(xs) + max(xs)) / 2, min(ys) - 24), label, "caption")
+        self._write_caption(_below(circles.values(), curves.values()), len(labelled) < len(edges))
         return Diagram(self._graph)
 
     def _light_up(self) -> None:
@@ -213,15 +208,18 @@ class NetworkPicture:
             penwidth="3" if lit else "1.4",
             **{"class": f"u{j}"},
         )
+
+    def _write_beside(self, j: int, centre: complex, radius: float) -> None:
+        """A name and a target, to the left of an input or to the right of an output."""
         beside = [self.names[j]] if j in self.names else []
         if self.symbols and j in self.network.outputs:
             beside.append(f"t{subscript(j)}")
         elif self.t and j in self.t:
             beside.append(f"t{subscript(j)} = {number(self.t[j], 4)}")
-        if beside:  # to the left of an input, or to the right of an output
+        if beside:
             size = 17 if self.symbols else 14
             distance = radius + 12 + 0.3 * size * min(max(map(len, beside)), 200)
-            spot = centre + (distance if unit else -distance)
+            spot = centre + (distance if j in self.network.units else -distance)
             self._write(f"beside{j}", spot, styled("\n".join(beside), INK, size))
 
     def _draw_edges(
@@ -259,15 +257,19 @@ class NetworkPicture:
             label = styled(text, ORANGE if (i, j) in lit else colour, size)
             self._write(f"w{i}_{j}", spot, label, f"into{j}")
 
-    def _caption(self, is_crowded: bool) -> list[str]:
-        caption = [] if self.error is None or self.symbols else [f"E = {number(self.error, 4)}"]
+    def _write_caption(self, spot: complex, is_crowded: bool) -> None:
+        caption, colour = [], INK
+        if self.error is not None and not self.symbols:
+            caption, colour = [f"E = {number(self.error, 4)}"], BLUE
         if self._update:
             caption.append(self._update)
         if (self.delta or self.symbols) and self.notation.legend:
             caption.append(self.notation.legend)
         if is_crowded and not self.symbols:
             caption.append("thicker lines are larger weights; dashed ones are negative")
-        return caption
+        if caption:
+            label = styled(";  ".join(caption), colour, 17 if self.symbols else 14)
+            self._write("caption", spot, label, "caption")
 
     def _write(self, name: str, spot: complex, text: str, css_class: str = "text") -> None:
         label = stacked([text], 'border="0" cellpadding="1" bgcolor="white"')
@@ -302,6 +304,14 @@ def _route(source: Circle, target: Circle, circles: Collection[Circle]) -> Curve
         if all(abs(p - c) > radius + 14 for p in _points(curve, 24) for c, radius in between):
             break
     return curve
+
+
+def _below(circles: Collection[Circle], curves: Collection[Curve]) -> complex:
+    """The spot under the middle of the picture."""
+    xs = [centre.real for centre, _ in circles]
+    ys = [centre.imag - radius for centre, radius in circles]
+    ys += [point.imag for curve in curves for point in _points(curve, 4)]
+    return complex((min(xs) + max(xs)) / 2, min(ys) - 24)
 
 
 def _towards(start: complex, goal: complex, distance: float) -> complex:

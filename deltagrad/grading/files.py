@@ -43,25 +43,19 @@ def _grade_class(path: Path) -> Verdict | None:
 
 
 def _definitions(text: str, file: str) -> CodeType:
-    """Compile a module without its loops and calls, which would train or show things."""
+    """Compile only a module's imports, definitions, and assignments that call none of its code."""
     tree = ast.parse(text, file)
     own = {s.name for s in tree.body if isinstance(s, ast.FunctionDef | ast.ClassDef)}
-    tree.body = [_tolerant(statement) for statement in tree.body if _defines(statement, own)]
+    kept: list[ast.stmt] = []
+    for statement in tree.body:
+        if isinstance(statement, ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef):
+            kept.append(statement)
+        elif isinstance(statement, ast.Assign | ast.AnnAssign | ast.Try):
+            calls = {ast.unparse(n.func) for n in ast.walk(statement) if isinstance(n, ast.Call)}
+            is_method = isinstance(getattr(statement, "value", None), ast.Lambda)
+            if is_method or own.isdisjoint(calls):
+                # It may need a value that was left out, and is then left out too.
+                handler = ast.ExceptHandler(ast.Name("Exception", ast.Load()), None, [ast.Pass()])
+                kept.append(ast.copy_location(ast.Try([statement], [handler], [], []), statement))
+    tree.body = kept
     return compile(ast.fix_missing_locations(tree), file, "exec", dont_inherit=True)
-
-
-def _defines(statement: ast.stmt, own: set[str]) -> bool:
-    """Is it a definition, an import, or an assignment that calls none of the file's own code?"""
-    if isinstance(statement, ast.Assign | ast.AnnAssign | ast.Try):
-        calls = [node.func for node in ast.walk(statement) if isinstance(node, ast.Call)]
-        is_method = isinstance(getattr(statement, "value", None), ast.Lambda)
-        return is_method or own.isdisjoint(map(ast.unparse, calls))
-    return isinstance(statement, ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef)
-
-
-def _tolerant(statement: ast.stmt) -> ast.stmt:
-    """An assignment may need a value that was left out, and is then left out too."""
-    if not isinstance(statement, ast.Assign | ast.AnnAssign | ast.Try):
-        return statement
-    handler = ast.ExceptHandler(ast.Name("Exception", ast.Load()), None, [ast.Pass()])
-    return ast.copy_location(ast.Try([statement], [handler], [], []), statement)

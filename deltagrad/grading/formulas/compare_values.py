@@ -1,4 +1,8 @@
-"""Compare two formulas by their values at the same points, and say how they differ."""
+"""Compare two formulas by their values at the same points, and say how they differ.
+
+Each candidate mistake gives two series of numbers, which are equal if that mistake was made. Their
+ratio picks the simplest account: one mistake, one and a wrong sign, or else a constant factor.
+"""
 
 import math
 import re
@@ -88,7 +92,7 @@ def simplest_fit(yours: Series, right: Series, candidates: Iterable[Candidate]) 
     return []
 
 
-def lowered(words: str) -> str:
+def with_subscripts(words: str) -> str:
     """Our own words with their subscripts set low, as in δⱼ."""
     return re.sub(
         r"_[ijk]+\b", lambda sub: sub[0].translate(str.maketrans("ijk", "ᵢⱼₖ", "_")), words
@@ -108,7 +112,7 @@ class FailingPoint(NamedTuple):
             f"{name} = " + (f"({', '.join(map(figure, v))})" if isinstance(v, list) else figure(v))
             for name, v in self.values.items()
         ]
-        return [lowered(f"It fails at {', '.join(shown)}.")] if shown else []
+        return [with_subscripts(f"It fails at {', '.join(shown)}.")] if shown else []
 
     def diagram(self) -> None:
         """A formula has none."""
@@ -123,11 +127,11 @@ def wrong(findings: list[Finding], asked: str, cases: Iterable[FailingPoint]) ->
     if names != ["wrong-step"]:
         words.insert(0, f"That is not {asked}.")
     hint = "Put these numbers into each step of your working, to find the first that fails."
-    summary = lowered(" ".join(words))
-    return Verdict(summary, names, case, lowered(asked), case.yours, case.right, hints=[hint])
+    summary, where = with_subscripts(" ".join(words)), with_subscripts(asked)
+    return Verdict(summary, names, case, where, case.yours, case.right, hints=[hint])
 
 
-def pointed(error: Unreadable, text: str, lecture: bool = False) -> str:
+def locate(error: Unreadable, text: str, lecture: bool = False) -> str:
     """Why the text cannot be read, and where in it as it was typed."""
     if error.at is None:
         return f"{error}."
@@ -139,7 +143,7 @@ def pointed(error: Unreadable, text: str, lecture: bool = False) -> str:
     return f"{error} (character {place + 1}, marked ▸):\n  {line[:place][-30:]}▸{line[place:][:30]}"
 
 
-def judged(formula: object, judge: Callable[[str], Verdict], legend: str, lecture: bool) -> Verdict:
+def mark(formula: object, judge: Callable[[str], Verdict], legend: str, lecture: bool) -> Verdict:
     """The judge's verdict on the normalised text. Text that cannot be read gets the `legend`."""
     if not isinstance(formula, str | int | float) or isinstance(formula, bool):
         kind = type(formula).__name__
@@ -147,5 +151,5 @@ def judged(formula: object, judge: Callable[[str], Verdict], legend: str, lectur
     try:
         return judge(normalise(str(formula), lecture))
     except Unreadable as error:
-        reason = pointed(error, str(formula), lecture)
+        reason = locate(error, str(formula), lecture)
         return Verdict(f"That cannot be read as a formula: {reason}\n{legend}", ["unreadable"])

@@ -43,7 +43,7 @@ def check_derivative(formula: str, of: str, wrt: str = "x") -> Verdict:
     """
     function = _Function(of, wrt)
     legend = f"The symbols are {', '.join(function.names)}."
-    return compare.judged(formula, function.judge, legend, lecture=False)
+    return compare.mark(formula, function.judge, legend, lecture=False)
 
 
 class _Function:
@@ -56,7 +56,7 @@ class _Function:
         try:
             self.tree = _parse_function(sides(normalise(of))[-1], self.words)
         except Unreadable as error:
-            raise ValueError(f"the function cannot be read: {compare.pointed(error, of)}") from None
+            raise ValueError(f"the function cannot be read: {compare.locate(error, of)}") from None
         names = self.tree.labels() - set(CONSTANTS)
         if names and self.x not in self.tree.labels():
             raise ValueError(f"the function has no {self.x}, only {', '.join(sorted(names))}")

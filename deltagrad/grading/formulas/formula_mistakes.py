@@ -85,16 +85,12 @@ def _candidates(
     f, kind, notation = question.activation, question.kind, question.notation
     # The right answer without its factor f′
     beside_slope = [1.0 if kind == "slope" else _beside_delta(p) * p["δ_j/f′"] for p in points]
-
-    def column(label: str) -> Series:
-        return [p[label] for p in points]
-
     if kind == "hidden-delta":
         yield from _of_hidden_delta(points, yours)
     elif kind != "slope" and not question.hidden:
         yield from _other_losses(question, points, yours, right)
     elif kind == "slope" and ("o_j" not in used or f.name != "sigmoid"):  # o begins o (1 − o)
-        yield *compare.ITSELF, yours, column("o_j")
+        yield *compare.ITSELF, yours, [p["o_j"] for p in points]
     if kind != "slope" and not f.is_softmax:
         yield "no-slope", "The factor f′, the activation's slope, is missing.", yours, beside_slope
     if question.is_update:
@@ -102,31 +98,47 @@ def _candidates(
         what = "weight" if kind == "weight-update" else notation.offset_word
         words = f"It is the new {what}, {old} + Δ{old}. Give only the change."
         yield "new-value", words, yours, [p[old] + p.truth for p in points]
-        yield "no-rate", "The learning rate R is missing.", times(yours, column("R")), right
+        rates = [p["R"] for p in points]
+        yield "no-rate", "The learning rate R is missing.", times(yours, rates), right
     for name, swaps, words in _SWAPS:
         if used & set(swaps) and set(swaps.values()) <= set(points[0].symbols):
             mended = swapped(tree, swaps)
             yield name, words.format(z=_argument(notation)), [at(mended, p) for p in points], right
-    for other in (other for other in BY_NAME.values() if other.name != f.name and not f.is_softmax):
+    if not f.is_softmax:
+        yield from _other_slopes(points, used, yours, beside_slope)
+    yield from compare.factors(yours, right, _usual_factors(points))
+
+
+def _other_slopes(
+    points: list[Point], used: set[str], yours: Series, beside_slope: Series
+) -> Iterator[Candidate]:
+    f = points[0].question.activation
+    for other in (other for other in BY_NAME.values() if other.name != f.name):
         words = f"It has the slope of {other.name}, but this unit's activation is {f}."
         words = words.replace("_", " ")
         from_output = formulas_of(other).slope_from_output
         if not from_output or used & {"z_j", "net_j"}:
-            slopes = [slope(other, z) for z in column("z_j")]
+            slopes = [slope(other, p["z_j"]) for p in points]
             yield "wrong-slope", words, yours, times(beside_slope, slopes)
         if from_output:
-            slopes = list(map(from_output, column("o_j")))
+            slopes = [from_output(p["o_j"]) for p in points]
             yield "wrong-slope", words, yours, times(beside_slope, slopes)
-    named = {n: column(n) for n in ("x_i", "δ_j", "R", "o_j", "t_j", "w_ij", "z_j", "net_j")}
+
+
+def _usual_factors(points: list[Point]) -> dict[str, Series]:
+    """The factors that are often left out, or put in, by their names."""
+    kind, notation = points[0].question.kind, points[0].question.notation
+    symbols = "x_i", "δ_j", "R", "o_j", "t_j", "w_ij", "z_j", "net_j"
+    named: dict[str, Series] = {symbol: [p[symbol] for p in points] for symbol in symbols}
     named["(1 − o_j)"] = [1 - o for o in named["o_j"]]
     named["(1 + o_j)"] = [1 + o for o in named["o_j"]]
     named["(t_j − o_j)" if notation.delta_sign > 0 else "(o_j − t_j)"] = list(map(_error, points))
     if kind != "slope":
-        named["f′"] = column("f′")
+        named["f′"] = [p["f′"] for p in points]
     named["o_j (1 − o_j)"] = times(named["o_j"], named["(1 − o_j)"])
     if kind == "hidden-delta":
-        named["Σ δ_k w_jk"] = column("δ_j/f′")
-    yield from compare.factors(yours, right, named)
+        named["Σ δ_k w_jk"] = [p["δ_j/f′"] for p in points]
+    return named
 
 
 def _of_hidden_delta(points: list[Point], yours: Series) -> Iterator[Candidate]:

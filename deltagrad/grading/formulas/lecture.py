@@ -58,7 +58,7 @@ def check_formula(
         f"({style.offset_word}), z (the activation's argument), δ or delta, w and R (or η). "
         "The unit is j, i feeds it, and Σ or sum runs over the units k that it feeds."
     )
-    return compare.judged(formula, lambda s: _Answer(s, asked, sources).verdict(), legend, True)
+    return compare.mark(formula, lambda s: _Answer(s, asked, sources).verdict(), legend, True)
 
 
 def _fitted(question: Question, tree: Tree) -> Question:
@@ -144,7 +144,7 @@ class _Answer:
             return self.failure(tree, self.findings(tree))
         if restated := _restated(tree, question):
             summary = f"That is true, but it restates the question: work out {restated}."
-            return Verdict(compare.lowered(summary), ["unfinished"])
+            return Verdict(compare.with_subscripts(summary), ["unfinished"])
         for n, part in enumerate(self.earlier, 1):
             try:
                 step = self.first_side() if n == 1 else self.meant(parse(part, symbols.WORDS))
@@ -156,7 +156,7 @@ class _Answer:
         if question.is_update and "δ_j" not in tree.labels():
             unit = "a hidden" if question.hidden else "an output"
             notes.append(f"With δ written out like this, it holds for {unit} unit only.")
-        return Verdict(compare.lowered(f"Right: that is {question.asked}."), notes=notes)
+        return Verdict(compare.with_subscripts(f"Right: that is {question.asked}."), notes=notes)
 
     def first_side(self) -> Tree | None:
         """What the left side stands for, unless it is only a name for the answer."""

@@ -143,8 +143,8 @@ def point(question: Question, draw: Draw) -> Point:
         if draw.is_round and question.is_update and (steepness := slope(f, z.data)):
             deltas = [deltas[0] / (steepness * w_out[0].data)] + [0.0] * (len(deltas) - 1)
         # This error gives each δ_k the size that was drawn. The symbol t is unrelated to it.
-        pulls = [d / (o_k.data * (1 - o_k.data)) for d, o_k in zip(deltas, outputs)]
-        error = -autograd.dot(outputs, pulls)
+        minus_dE_do = [d / (o_k.data * (1 - o_k.data)) for d, o_k in zip(deltas, outputs)]
+        error = -autograd.dot(outputs, minus_dE_do)
     else:  # it is the last of the outputs
         if f.is_softmax:
             t = rng.sample([1.0, 0.0, 0.0], 3) if draw.is_round else [p / sum(t) for p in t]

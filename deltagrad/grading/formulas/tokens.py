@@ -106,9 +106,9 @@ def tokens(text: str, words: Collection[str], lecture: bool) -> Iterator[Tree]:
     `words` are the symbols, besides single letters. In a `lecture` formula subscripts number the
     units, so `oj` is o_j, and f is the activation.
     """
-    functions = (
-        {*FUNCTIONS, "f", "g", "h", "softmax"} if lecture else {*FUNCTIONS} - {"H", "I", "φ"}
-    )
+    functions = {*FUNCTIONS, "f", "g", "h", "softmax"}
+    if not lecture:
+        functions = {*FUNCTIONS} - {"H", "I", "φ"}
     known = sorted({*words, *functions, *_GREEK, *_KEYWORDS}, key=len, reverse=True)
     word = re.compile("|".join([*map(re.escape, known), r"[^\W\d_]"]))
     kinds = dict.fromkeys(functions - set(words), "function") | _KEYWORDS

@@ -103,24 +103,18 @@ def find_handins(place: Path, scratch: Path, own: list[Path], notes: list[str]) 
 
     Zips are unpacked in `scratch`. Whatever is left out is noted, so that no student is lost.
     """
-    entries = [place]
-    while len(entries) == 1 and ((only := entries[0]).is_dir() or _is_zip(only)):
-        if only != place and (MOODLE.fullmatch(only.name) or _canvas_uploads(entries)):
-            break  # a class of one
-        folder = only if only.is_dir() else unpack([only], Path(mkdtemp(dir=scratch)))
-        entries = [path for path in sorted(folder.iterdir()) if path.resolve() not in own]
-        notes += [f"Not graded: {path.name}" for path in entries if LITTER.fullmatch(path.name)]
-        entries = [path for path in entries if not LITTER.fullmatch(path.name)]
-
+    entries = _open_download(place, scratch, own, notes)
     handins: dict[object, HandIn] = {}
-    submitters, uploads, others = {}, _canvas_uploads(entries), []
+    metadata = next((path for path in entries if path.name == GRADESCOPE), None)
+    submitters = _submitters(metadata) if metadata else {}
+    uploads, others = _canvas_uploads(entries), []
     for path, found in uploads.items():
         name, number = found["name"] or found["id"], found["id"]
         new = HandIn([(name, number)], f"{name}_{number}_{found['upload'] or 0}_feedback")
         _add_upload(handins.setdefault((name, number), new).files, Path(found["file"]), path)
-    for metadata in (path for path in entries if path.name == GRADESCOPE):
-        submitters = _submitters(metadata)
-    for path in (path for path in entries if path not in uploads and path.name != GRADESCOPE):
+    for path in entries:
+        if path in uploads or path == metadata:
+            continue
         if path.name in submitters:
             handins[path] = HandIn(submitters[path.name] or [(path.name,)], files=files_in(path))
         elif moodle := MOODLE.fullmatch(path.name):
@@ -141,6 +135,19 @@ def find_handins(place: Path, scratch: Path, own: list[Path], notes: list[str]) 
         else:
             notes.append(f"Not graded: {path.name} (not a student's .py or .ipynb file)")
     return sorted(handins.values(), key=lambda handin: handin.authors)
+
+
+def _open_download(place: Path, scratch: Path, own: list[Path], notes: list[str]) -> list[Path]:
+    """The students' files and folders, inside any lone folders and zips that wrap them."""
+    entries = [place]
+    while len(entries) == 1 and ((only := entries[0]).is_dir() or _is_zip(only)):
+        if only != place and (MOODLE.fullmatch(only.name) or _canvas_uploads(entries)):
+            break  # a class of one
+        folder = only if only.is_dir() else unpack([only], Path(mkdtemp(dir=scratch)))
+        entries = [path for path in sorted(folder.iterdir()) if path.resolve() not in own]
+        notes += [f"Not graded: {path.name}" for path in entries if LITTER.fullmatch(path.name)]
+        entries = [path for path in entries if not LITTER.fullmatch(path.name)]
+    return entries
 
 
 def _canvas_uploads(entries: list[Path]) -> dict[Path, re.Match[str]]:

@@ -1,10 +1,14 @@
-"""One interface to a pair of functions, a layer object, or a function that returns gradients."""
+"""One interface to a pair of functions, a layer object, or a function that returns gradients.
 
-import inspect
+The backward pass gets a gradient for each output, and the cache. Any other argument is matched by
+name to one of the forward pass's. If that takes a `guess`, the code is never called wrong.
+"""
+
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from copy import deepcopy
+from inspect import BoundArguments, isclass, signature
 from typing import Any
 
 import numpy as np
@@ -27,9 +31,9 @@ class LearnersLayer:
         self.code, self.is_pair = code, isinstance(code, tuple | list)
         if self.is_pair and len(code) == 2 and all(map(callable, code)):
             self.first, self.second = code
-        elif hasattr(code, "backward") and not inspect.isclass(code) and _forward_pass(code):
+        elif hasattr(code, "backward") and not isclass(code) and _forward_pass(code):
             self.first, self.second = _forward_pass(code), code.backward
-        elif callable(code) and not inspect.isclass(code):
+        elif callable(code) and not isclass(code):
             self.first, self.second = code, None
         else:
             raise TypeError(
@@ -39,7 +43,7 @@ class LearnersLayer:
         self.owner = getattr(self.first, "__self__", None)
         options = {name: _copied(value) for name, value in options.items()}
         try:
-            self.inputs = inspect.signature(self.first).bind(*map(_copied, inputs), **options)
+            self.inputs = signature(self.first).bind(*map(_copied, inputs), **options)
         except TypeError as error:
             raise TypeError(f"give an example of each forward argument: {error}") from None
         self.supplied: dict[str, str] = {}  # backward's names for forward's arguments, or a rate
@@ -50,7 +54,7 @@ class LearnersLayer:
 
     def _match_arguments(self) -> None:
         """Beside dout, an object's backward pass may want its input again, or a loss's targets."""
-        given, parameters = list(self.inputs.arguments), inspect.signature(self.second).parameters
+        given, parameters = list(self.inputs.arguments), signature(self.second).parameters
         wanted = [name for name, p in parameters.items() if p.default is p.empty]
         targets = [name for name in given if TARGETS.search(name)] or given[1:]
         for name in wanted:
@@ -81,7 +85,7 @@ class LearnersLayer:
         counts = [n for n in range(len(outputs) + 1) if self.second and self._arguments([0] * n)]
         if self.second and not counts:
             raise CannotTell(
-                f"The backward pass takes {inspect.signature(self.second)}: more than a "
+                f"The backward pass takes {signature(self.second)}: more than a "
                 "gradient for each output. If it also updates the weights, use grade_training."
             )
         # A loss need not heed a dout that it can do without, as in backward(dout=1).
@@ -93,14 +97,14 @@ class LearnersLayer:
             raise CannotTell(f"The forward pass should give numbers, but gives {result!r:.60}.")
         return outputs
 
-    def _arguments(self, douts: list[Any]) -> inspect.BoundArguments | None:
+    def _arguments(self, douts: list[Any]) -> BoundArguments | None:
         """Those of the backward pass, or None if it does not take so many douts."""
-        signature = inspect.signature(self.second)
-        others = [p for name, p in signature.parameters.items() if name not in self.supplied]
+        own = signature(self.second)
+        others = [p for name, p in own.parameters.items() if name not in self.supplied]
         given = {name: self.inputs.arguments.get(its, 0.1) for name, its in self.supplied.items()}
         with suppress(TypeError):
-            bound = signature.replace(parameters=others).bind(*douts, *self.kept)
-            return inspect.BoundArguments(signature, {**bound.arguments, **given})
+            bound = own.replace(parameters=others).bind(*douts, *self.kept)
+            return BoundArguments(own, {**bound.arguments, **given})
         return None
 
     def backward(self, douts: list[Any]) -> list[AccessPath]:
@@ -123,14 +127,12 @@ class LearnersLayer:
 
 def _forward_pass(layer: Any) -> Any:
     """`__call__` may keep what backward needs, so it is used if it takes what `forward` does."""
-    forward, call = getattr(layer, "forward", None), layer.__call__ if callable(layer) else None
-    if (
-        forward
-        and call
-        and inspect.signature(forward).parameters != inspect.signature(call).parameters
-    ):
+    forward = getattr(layer, "forward", None)
+    if not callable(layer):
         return forward
-    return call or forward
+    if forward and signature(forward).parameters != signature(layer.__call__).parameters:
+        return forward
+    return layer.__call__
 
 
 def _copied(argument: Any) -> Any:

@@ -13,7 +13,7 @@ import numpy as np
 from autograd.usercode import Location
 from deltagrad.grading.layers.adapter import like
 from deltagrad.grading.layers.differences import Difference, WeightedOutputs
-from deltagrad.grading.layers.pairing import Finding
+from deltagrad.grading.layers.pairing import Check
 from deltagrad.grading.training.blame import line_of, variable_of
 from deltagrad.grading.training.gradients import BackwardPass
 from deltagrad.grading.training.step import Replay
@@ -29,13 +29,13 @@ GRADIENT_NAME = re.compile(r"(self\.)?(d(?!iff|enom|ot|im|ata|ist)|.*grad)")
 
 
 def wrong_lines(
-    objective: WeightedOutputs, wrong: Finding, findings: list[Finding], is_scaled: bool
+    objective: WeightedOutputs, wrong: Check, checks: list[Check], is_scaled: bool
 ) -> list[Location]:
     """That line, and then the earlier ones behind it that could not be confirmed.
 
     Empty if the arithmetic cannot be followed, or if right numbers were only put in wrong places.
     """
-    backward, above = _recorded(objective, wrong, findings)
+    backward, above = _recorded(objective, wrong, checks)
     tape, results, has_dout = backward.tape, backward.results, objective.layer.dout_count > 0
     if (backward.replay.live & tape.made_by(rules.OPAQUE)).any():
         return []
@@ -71,14 +71,14 @@ def wrong_lines(
     if source and is_right(source) and not backward.is_total(source):
         blamed = source  # it goes on with only some of a gradient's terms
     is_for_it = re.search(rf"(\b|^d|_){re.escape(wrong.path.name)}\W*$", name(last))
-    if findings[1:] and not is_for_it and is_right(blamed) and backward.is_total(blamed):
+    if checks[1:] and not is_for_it and is_right(blamed) and backward.is_total(blamed):
         return []
     behind = tape.within(suspect & backward.replay.live & tape.upstream(tape.mask(blamed.out)))
     return list(dict.fromkeys(line_of(backward, entry.site) for entry in [blamed, *behind]))
 
 
 def _recorded(
-    objective: WeightedOutputs, wrong: Finding, findings: list[Finding]
+    objective: WeightedOutputs, wrong: Check, checks: list[Check]
 ) -> tuple[BackwardPass, Addresses]:
     """Both passes, replayed from other numbers; and the addresses of `dout`."""
     layer, listener = objective.layer, Listener()
@@ -87,14 +87,14 @@ def _recorded(
     def addresses(*things: Any) -> Addresses:
         found: list[Any] = []
         for thing in innermost(things):
-            array = as_array(thing)
-            found.append(
-                recorder.address(thing) if array is None else recorder.read(OUTSIDE, array)
-            )
+            if (array := as_array(thing)) is None:
+                found.append(recorder.address(thing))
+            else:
+                found.append(recorder.read(OUTSIDE, array))
         return np.concatenate(found, axis=None).astype(np.int32)
 
     with objective.snapshot, instrumenting_functions(listener, objective.snapshot):
-        inputs = addresses(*(finding.path.read() for finding in findings))
+        inputs = addresses(*(check.path.read() for check in checks))
         outputs = guarded(layer.forward)
         douts = list(map(like, outputs, objective.douts))
         ends, above = addresses(outputs), addresses(douts)

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from copy import deepcopy
+from itertools import chain
 from typing import Any
 from unittest.mock import patch
 
@@ -12,7 +13,7 @@ from autograd.usercode import AccessPath, Snapshot
 from deltagrad.grading.layers.adapter import LearnersLayer, read, write
 from deltagrad.grading.layers.blame import wrong_lines
 from deltagrad.grading.layers.differences import Difference, WeightedOutputs
-from deltagrad.grading.layers.pairing import Finding, check_gradients
+from deltagrad.grading.layers.pairing import Check, check_gradients
 from deltagrad.grading.verdict import CannotTell, Verdict, cannot_tell
 from deltagrad.runner import Failure, guarded, watched
 
@@ -59,50 +60,55 @@ def _verdict(layer: LearnersLayer) -> Verdict:
         copies = deepcopy((layer.inputs.args, layer.inputs.kwargs))
         guarded(lambda: layer.first(*copies[0], **copies[1]))  # it may make its parameters now
     objective, random = WeightedOutputs(layer), np.random.default_rng(0)
-    findings, lacking = check_gradients(objective)
+    checks, lacking = check_gradients(objective)
     # A loss gives one number, or has targets beside its input.
-    has_targets = sum(read(path).ndim > 0 for path in layer.arguments()) > len(findings)
+    has_targets = sum(read(path).ndim > 0 for path in layer.arguments()) > len(checks)
     is_loss = has_targets or not all(dout.ndim for dout in objective.douts)
-    confirmed, tried = {str(f.path) for f in findings if f.outcome is True}, 1
+    rounds = [checks]
     for is_far in False, True:
-        if any(finding.is_wrong for finding in findings):
+        if any(check.is_wrong for check in checks):
             break
-        for path in (finding.path for finding in findings):
-            old = read(path)
+        for check in checks:
+            old = read(check.path)
             new = np.where(old.any(), old, 0.5) * random.uniform(0.6, 1, old.shape)
             if is_far and not (is_loss and old.min() >= 0):  # it may have to be a probability
                 new = random.normal(size=old.shape) * max(old.std(), 0.5)
-            write(path, new)
+            write(check.path, new)
         try:
-            objective, tried = WeightedOutputs(layer), tried + 1
+            objective = WeightedOutputs(layer)
         except (CannotTell, Failure):  # these numbers are not ones that it is meant for
             continue
-        findings, lacking = check_gradients(objective)
-        confirmed |= {str(f.path) for f in findings if f.outcome is True}
-    if any(finding.is_wrong for finding in findings):
-        return _wrong(objective, findings, tried > 1)
+        checks, lacking = check_gradients(objective)
+        rounds.append(checks)
+    if any(check.is_wrong for check in checks):
+        return _wrong(objective, checks, is_moved=len(rounds) > 1)
+    return _right(layer, rounds, lacking)
 
-    right = ", ".join(str(finding.path) for finding in findings)
-    if unclear := [str(f.path) for f in findings if str(f.path) not in confirmed]:
+
+def _right(layer: LearnersLayer, rounds: list[list[Check]], lacking: list[AccessPath]) -> Verdict:
+    """No gradient is wrong. Raises CannotTell if one is lacking, or was never confirmed."""
+    confirmed = {str(check.path) for check in chain(*rounds) if check.outcome is True}
+    checks, moves = rounds[-1], len(rounds) - 1
+    right = ", ".join(str(check.path) for check in checks)
+    if unclear := [check.path for check in checks if str(check.path) not in confirmed]:
         raise CannotTell(f"The slope for {unclear[0]} cannot be measured: it is too rough here.")
-    if findings and not layer.second:  # a function need not give a gradient for its data
-        lacking = [path for path in lacking if _may_be_meant(path, findings[0], layer)]
-    if lacking or not findings:
+    if checks and not layer.second:  # a function need not give a gradient for its data
+        lacking = [path for path in lacking if _may_be_meant(path, checks[0], layer)]
+    if lacking or not checks:
         names = ", ".join(map(str, lacking)) or "any array of floats (write 1.0 for 1)"
         also = f" Those for {right} are right. If it updates its weights, use grade_training."
         raise CannotTell(f"No gradient is returned or kept for {names}.{also if right else ''}")
-    others = [str(p) for p in layer.arguments() if str(p) not in confirmed and read(p).ndim]
     notes = [
-        f"Tried: your arguments and {tried - 1} other sets of numbers, against finite differences.",
+        f"Tried: your arguments and {moves} other sets of numbers, against finite differences.",
         "Not tried: other shapes and settings, slopes at kinks, and whether the forward pass is "
         "what you meant.",
     ]
-    if others:
+    if others := [str(p) for p in layer.arguments() if str(p) not in confirmed and read(p).ndim]:
         notes.append(f"No gradient was given, or checked, for {', '.join(others)}.")
     return Verdict(f"Right: the gradient for {right}.", notes=notes)
 
 
-def _may_be_meant(path: AccessPath, first: Finding, layer: LearnersLayer) -> bool:
+def _may_be_meant(path: AccessPath, first: Check, layer: LearnersLayer) -> bool:
     """Is it named as a parameter, or could the first gradient be a wrong one for it?"""
     names = list(map(str, layer.arguments() + layer.attributes()))
     is_earlier = names.index(str(path)) < names.index(str(first.path))
@@ -110,8 +116,8 @@ def _may_be_meant(path: AccessPath, first: Finding, layer: LearnersLayer) -> boo
     return is_alike or bool(re.match(r"(?i)w|b\d|bias|theta|gamma|beta|param", str(path)))
 
 
-def _wrong(objective: WeightedOutputs, findings: list[Finding], is_moved: bool) -> Verdict:
-    first = next(finding for finding in findings if finding.is_wrong)
+def _wrong(objective: WeightedOutputs, checks: list[Check], is_moved: bool) -> Verdict:
+    first = next(check for check in checks if check.is_wrong)
     name, outcome = str(first.path), first.outcome
     mistake, words = "shape", f"has the shape {first.numbers.shape}, not {first.shape}"
     figure: tuple[Any, ...] = ()
@@ -124,7 +130,7 @@ def _wrong(objective: WeightedOutputs, findings: list[Finding], is_moved: bool) 
             words = f"is {factor:.4g} times what it should be"
     summary, lines = f"The gradient for {name} {words}.", []
     with suppress(Failure):
-        lines = wrong_lines(objective, first, findings, mistake in ("sign", "scale"))
+        lines = wrong_lines(objective, first, checks, mistake in ("sign", "scale"))
     if lines:
         summary += f"\nIt is first seen to be wrong at {lines[0]}."
     if behind := sorted({at.line for at in lines[1:] if at.file == lines[0].file}):
@@ -136,6 +142,6 @@ def _wrong(objective: WeightedOutputs, findings: list[Finding], is_moved: bool) 
         *figure,
         location=lines[0] if lines else None,
         hints=[HINTS[mistake]],
-        stages={f"the gradient for {f.path}": not f.is_wrong for f in findings},
+        stages={f"the gradient for {c.path}": not c.is_wrong for c in checks},
         notes=["Your own example hides this, so other numbers were put in."] if is_moved else [],
     )

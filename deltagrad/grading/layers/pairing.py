@@ -37,8 +37,8 @@ class Gradient(NamedTuple):
         return self.before is None or not np.array_equal(self.after, self.before)
 
 
-class Finding(NamedTuple):
-    """`outcome` is as `WeightedOutputs.check` gives it, or None if the shape is wrong."""
+class Check(NamedTuple):
+    """One gradient, checked. `outcome` is from `WeightedOutputs.check`; None for a bad shape."""
 
     path: AccessPath
     gradient: Gradient
@@ -54,25 +54,22 @@ class Finding(NamedTuple):
         return not isinstance(self.outcome, bool)
 
 
-def check_gradients(objective: WeightedOutputs) -> tuple[list[Finding], list[AccessPath]]:
-    """What was found of each gradient, and the arrays that should have one and have none."""
+def check_gradients(objective: WeightedOutputs) -> tuple[list[Check], list[AccessPath]]:
+    """The check of each gradient, and the arrays that should have one and have none."""
     layer, gradients = objective.layer, _both_passes(objective)
     arguments = list(filter(_is_float, layer.arguments()))
-    held = list(filter(_is_float, layer.attributes()))
-    # A single float is a setting, unless a gradient is there for it.
-    held = [p for p in held if read(p).ndim or any(_is_named_for(g, p) for g in gradients)]
-    parameters = {str(path): path for path in held if objective.depends_on(path)}
+    parameters = _parameters(objective, gradients)
     updates_itself = any(g.is_new for g in gradients if g.name in parameters and not g.is_returned)
     gradients = [g for g in gradients if g.is_returned or g.name not in parameters]
-    paths, findings = [*arguments, *parameters.values()], dict[int, Finding]()  # by id
+    paths, checks = [*arguments, *parameters.values()], dict[int, Check]()  # by id
     arrays = [path for path in paths if read(path).ndim]
     wanted = [path for path in arrays if not _is_fixed(path)] or arrays[:1]
 
     def pair(path: AccessPath, gradient: Gradient, only_if_right: bool = False) -> None:
-        if id(path) not in findings and all(f.gradient is not gradient for f in findings.values()):
-            finding = _check(objective, path, gradient)
-            if finding.outcome is True or not only_if_right:
-                findings[id(path)] = finding
+        if id(path) not in checks and all(c.gradient is not gradient for c in checks.values()):
+            check = _check(objective, path, gradient)
+            if check.outcome is True or not only_if_right:
+                checks[id(path)] = check
 
     for path, gradient in _in_order(arguments, gradients, layer.is_pair):
         pair(path, gradient)
@@ -90,8 +87,8 @@ def check_gradients(objective: WeightedOutputs) -> tuple[list[Finding], list[Acc
             alike += wanted
         for path in alike:
             pair(path, gradient)
-    lacking = [p for p in wanted if id(p) not in findings and objective.depends_on(p)]
-    return [findings[id(path)] for path in paths if id(path) in findings], lacking
+    lacking = [p for p in wanted if id(p) not in checks and objective.depends_on(p)]
+    return [checks[id(path)] for path in paths if id(path) in checks], lacking
 
 
 def _both_passes(objective: WeightedOutputs) -> list[Gradient]:
@@ -103,6 +100,13 @@ def _both_passes(objective: WeightedOutputs) -> list[Gradient]:
         returned = guarded(layer.backward, list(map(like, outputs, objective.douts)))
         held = [Gradient(str(p), read(p), before.get(str(p)), False) for p in layer.attributes()]
         return [Gradient(str(path), read(path), None, True) for path in returned] + held
+
+
+def _parameters(objective: WeightedOutputs, gradients: list[Gradient]) -> dict[str, AccessPath]:
+    """The layer's own arrays that change its outputs. A lone float needs a gradient to count."""
+    held = filter(_is_float, objective.layer.attributes())
+    wanted = (p for p in held if read(p).ndim or any(_is_named_for(g, p) for g in gradients))
+    return {str(path): path for path in wanted if objective.depends_on(path)}
 
 
 def _in_order(
@@ -119,7 +123,7 @@ def _in_order(
     return []
 
 
-def _check(objective: WeightedOutputs, path: AccessPath, gradient: Gradient) -> Finding:
+def _check(objective: WeightedOutputs, path: AccessPath, gradient: Gradient) -> Check:
     """A layer may store its gradient, or add it to what it holds."""
     after, before = gradient.after, gradient.before
     if after.squeeze().shape != read(path).squeeze().shape:
@@ -127,12 +131,12 @@ def _check(objective: WeightedOutputs, path: AccessPath, gradient: Gradient) -> 
             raise CannotTell(
                 f"{path} is one number, and its gradient an array. Give it that shape."
             )
-        return Finding(path, gradient, after, None)
-    finding = Finding(path, gradient, after, objective.check(path, after))
-    if finding.is_wrong and before is not None and before.shape == after.shape and before.any():
-        added = Finding(path, gradient, after - before, objective.check(path, after - before))
-        return finding if added.is_wrong else added
-    return finding
+        return Check(path, gradient, after, None)
+    check = Check(path, gradient, after, objective.check(path, after))
+    if check.is_wrong and before is not None and before.shape == after.shape and before.any():
+        added = Check(path, gradient, after - before, objective.check(path, after - before))
+        return check if added.is_wrong else added
+    return check
 
 
 def _is_float(path: AccessPath) -> bool:
