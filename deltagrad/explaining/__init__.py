@@ -1,1 +1,1 @@
-"""Backpropagation written out for a student."""
+"""For students: `solution`, `derivation` (with `factors`) and `diagnosis` (with `probe`)."""
