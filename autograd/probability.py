@@ -23,8 +23,8 @@ NOT_LOGITS = "Logits must go through sigmoid or softmax first"
 # Stored pickles hold the operations' names, so those stay as they are.
 # Softmax ignores a shift of all its arguments, so the largest is subtracted as if it were constant.
 MAX = define("peak", "max", lambda m, *xs: reduce(m.maximum, xs), lambda m, y, *xs: [0.0] * len(xs))
-EXP_SHIFTED = define("exp_shifted", "exp(x − max)", lambda m, x, peak: m.exp(x - peak),
-                     (lambda m, y, x, peak: y, lambda m, y, x, peak: -y))
+EXP_SHIFTED = define("exp_shifted", "exp(x − max)", lambda m, x, top: m.exp(x - top),
+                     (lambda m, y, x, top: y, lambda m, y, x, top: -y))
 SOFTMAX = define("softmax", "softmax", ops.DIV.value, ops.DIV.slopes)
 
 NLL = define(
@@ -68,8 +68,8 @@ def _shifted(values: Iterable[Value | float], name: str) -> tuple[list[Any], Any
     values = list(values)
     if not values:
         raise ValueError(f"{name} needs at least one value")
-    peak = call(MAX, *values)
-    return values, peak, [call(EXP_SHIFTED, value, peak) for value in values]
+    top = call(MAX, *values)
+    return values, top, [call(EXP_SHIFTED, value, top) for value in values]
 
 
 def softmax(values: Iterable[Value | float]) -> list[Any]:
@@ -81,15 +81,15 @@ def softmax(values: Iterable[Value | float]) -> list[Any]:
 
 def log_softmax(values: Iterable[Value | float]) -> list[Any]:
     """The logarithms of `softmax`, right even where that rounds to 0."""
-    values, peak, powers = _shifted(values, "log_softmax")
+    values, top, powers = _shifted(values, "log_softmax")
     log_mass = log(total(powers))
-    return [value - peak - log_mass for value in values]
+    return [value - top - log_mass for value in values]
 
 
 def logsumexp(values: Iterable[Value | float]) -> Any:
     """ln Σ exp(x) over a list, without overflow: a Value, or a float from plain numbers."""
-    _, peak, powers = _shifted(values, "logsumexp")
-    return peak + log(total(powers))
+    _, top, powers = _shifted(values, "logsumexp")
+    return top + log(total(powers))
 
 
 def binary_nll(o: Value | float, t: Value | float) -> Any:
@@ -98,10 +98,10 @@ def binary_nll(o: Value | float, t: Value | float) -> Any:
         return call(SIGMOID_BCE, o, o.args[0], t)
     if isinstance(o, Value) and o.op is SOFTMAX and len(o.args[1].args) > 1:
         power, mass = o.args
-        logit, peak = power.args
-        others = [other.args[0] - peak for other in mass.args if other is not power]
+        logit, top = power.args
+        others = [other.args[0] - top for other in mass.args if other is not power]
         log_mass = log(mass)
-        log_p, log_q = logit - peak - log_mass, logsumexp(others) - log_mass
+        log_p, log_q = logit - top - log_mass, logsumexp(others) - log_mass
         return call(SOFTMAX_BCE, o, log_p, log_q, t)
     return call(BCE, o, t)
 
@@ -114,8 +114,8 @@ def nll(ps: list[Any], ts: list[Any]) -> Any:
     terms = []
     for p, t in zip(ps, ts):
         if isinstance(t, Value) or t != 0:
-            logit, peak = p.args[0].args
-            terms.append(call(SOFTMAX_NLL, p, logit - peak - log_mass, t))
+            logit, top = p.args[0].args
+            terms.append(call(SOFTMAX_NLL, p, logit - top - log_mass, t))
     return total(terms)
 
 

@@ -118,7 +118,6 @@ def _init_files(folder: Path) -> list[Path]:
 def _defined_by_package(package: str) -> set[str]:
     names: set[str] = set()
     for file in _init_files(ROOT.joinpath(*package.split("."))):
-        names.update(
-            symtable.symtable(file.read_text("utf-8"), file.name, "exec").get_identifiers()
-        )
+        symbols = symtable.symtable(file.read_text("utf-8"), file.name, "exec")
+        names.update(symbols.get_identifiers())
     return names

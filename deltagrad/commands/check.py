@@ -14,6 +14,7 @@ from deltagrad.numerals import parse_number
 from nn.lecture import LOSSES, NOTATIONS, wiring_of
 
 DEFAULT_RATE = 0.1
+IN_JSON = "ok", "undecided", "summary", "mistakes", "file", "line", "hints", "notes", "score"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -55,18 +56,7 @@ def _check_code(options: argparse.Namespace) -> int:
         raise ValueError("those options are for a network's JSON file; a script needs none")
     verdict = grade_file(options.file, options.others)
     if options.json:
-        names = [
-            "ok",
-            "undecided",
-            "summary",
-            "mistakes",
-            "file",
-            "line",
-            "hints",
-            "notes",
-            "score",
-        ]
-        print(json.dumps({name: getattr(verdict, name) for name in names}))
+        print(json.dumps({name: getattr(verdict, name) for name in IN_JSON}))
     else:
         print(verdict)
     return 3 if verdict.undecided else int(not verdict.ok)

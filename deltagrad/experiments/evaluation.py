@@ -47,8 +47,7 @@ def _boundary(net: nn.Module, X: Any, outputs: Array, targets: Array | None) -> 
 def _output_range(net: nn.Module, X: Any) -> tuple[float, float]:
     """The range of a single output's activation, which in the user's own model is its last step."""
     with suppress(TypeError):  # the user's own model has no wiring
-        if activation := wiring_of(net, as_built=True).output:
-            return activation.range
+        return wiring_of(net, as_built=True).output.range
     returned: Any = net(data.inputs(X, net.input_names)[0].tolist())
     (output,) = np.ravel(returned)
     last_step = output.op.name if isinstance(output, Value) and output.op else ""

@@ -103,8 +103,8 @@ def _at_outputs(
     if rule and (slope or not activation_of(network.units[network.outputs[0]]).natural_loss):
         raise NotApplicable
     if slope:
-        pulls = {k: lecture.minus_dE_do(o[k], t[k], loss) for k in t}
-        delta = {k: _delta(slope, network.units[k], state, k, pulls[k]) for k in t}
+        downhill = {k: lecture.minus_dE_do(o[k], t[k], loss) for k in t}
+        delta = {k: _delta(slope, network.units[k], state, k, downhill[k]) for k in t}
     elif rule is OutputRule.DIFFERENCE:
         delta = {k: t[k] - o[k] for k in t}
     elif rule is OutputRule.SIGMOID_RULE:

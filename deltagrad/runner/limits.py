@@ -121,7 +121,7 @@ def watching() -> Iterator[None]:
     calls: list[GuardedCall] = []
     done, earlier = threading.Event(), signal.getsignal(signal.SIGINT)
     is_main = threading.current_thread() is threading.main_thread()
-    dog = threading.Thread(target=_patrol, args=(threading.get_ident(), calls, done), daemon=True)
+    dog = threading.Thread(target=_watch, args=(threading.get_ident(), calls, done), daemon=True)
     with ExitStack() as undo:
         undo.callback(vars(THIS_THREAD).clear)
         THIS_THREAD.calls = calls
@@ -148,7 +148,7 @@ def _on_interrupt(calls: list[GuardedCall], earlier: Any, *details: Any) -> None
         raise
 
 
-def _patrol(thread: int, calls: list[GuardedCall], done: threading.Event) -> None:
+def _watch(thread: int, calls: list[GuardedCall], done: threading.Event) -> None:
     import ctypes  # a browser never gets here
 
     clock: Any = time.process_time

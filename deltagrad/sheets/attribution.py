@@ -18,7 +18,7 @@ MAX_CHANCE = 0.02  # that slips gave the figures, for a common mistake to be nam
 MAX_RARE_CHANCE = 0.002  # for a rare mistake, and for calling a figure wrong that could be right
 EXTRA_SLIP_CHANCE = 0.01  # of each slip after the first
 
-Finding = tuple[MistakenSheet | None, list[Figure]]
+Cause = tuple[MistakenSheet | None, list[Figure]]
 """The mistake that was made, and the figures that show it even though they could be right."""
 
 
@@ -29,7 +29,7 @@ class Evidence:
     key: AnswerKey
     answers: Answers
 
-    def in_digits(self) -> Finding | None:
+    def in_digits(self) -> Cause | None:
         """A mistake, however small, that the answers match to too many digits for luck."""
         right, answers = self.key.right, self.answers.items()
         if all(abs(a.number - right[f]) <= 2 * a.last_digit + 1e-9 for f, a in answers):
@@ -47,7 +47,7 @@ class Evidence:
         first = [f for f in differing if f.kind == differing[0].kind]  # the rest may follow
         return next(iter(self._if_one_mistake(found)), None), first
 
-    def in_wrong_figures(self, wrong: Mapping[Figure, float], right: Collection[Figure]) -> Finding:
+    def in_wrong_figures(self, wrong: Mapping[Figure, float], right: Collection[Figure]) -> Cause:
         """The one mistake that explains it all. `wrong` says how far out each wrong figure is."""
         key, answers = self.key, self.answers
         stages = {key.stages[f] for f in wrong}

@@ -24,9 +24,8 @@ class Widget(anywidget.AnyWidget):
     """The settings' names. Once a widget has set this, it takes no new attribute."""
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if self._settable and not (
-            name[0] == "_" or hasattr(type(self), name) or name in vars(self)
-        ):
+        is_known = name[0] == "_" or hasattr(type(self), name) or name in vars(self)
+        if self._settable and not is_known:
             near = get_close_matches(name, self._settable, 1, 0.3) or self._settable
             raise AttributeError(
                 f"a {type(self).__name__} has no setting '{name}'. Did you mean '{near[0]}'?"

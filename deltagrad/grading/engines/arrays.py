@@ -65,9 +65,8 @@ def check_arrays(
         elif run.symptom and not alone.methods_called(faults):
             name = form.source.format("x", "y", method=form.method) if form.reference else form.name
             on = " and ".join(map(str, shapes[: form.sides.count("v")]))
-            faults[form.method] = EngineFault.of(
-                form, run, f"On arrays of shape {on}, `{name}`", mistake
-            )
+            subject = f"On arrays of shape {on}, `{name}`"
+            faults[form.method] = EngineFault.of(form, run, subject, mistake)
         elif not run.symptom and kind == TOTALS:
             totals.append(form)
         if faults and (not totals or (form is TIMES and kind == ELEMENTWISE)):

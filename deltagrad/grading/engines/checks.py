@@ -33,8 +33,8 @@ class Checks:
         self.faults: list[EngineFault] = []
         self.sound: list[OpForm] = []  # the forms that have passed so far
         self.allows_ties = True  # may two nodes hold the same number?
-        habits = product((0, 1, 2) if engine.is_for_arrays else (engine.axes,), Seeding)
-        engine.axes, engine.seeding = max(habits, key=self._merit)
+        conventions = product((0, 1, 2) if engine.is_for_arrays else (engine.axes,), Seeding)
+        engine.axes, engine.seeding = max(conventions, key=self._score)
         first_runs = {form: EngineRun(engine, next(_alone(form))) for form in engine.methods}
         # The forms that the class has, each with the methods that it goes through.
         self.present = {
@@ -53,7 +53,7 @@ class Checks:
         }
         self.join = self.joins[0] if self.joins else FORMS["x * y"]
         passed = {name: self.can_join and self._passes(stage) for name, stage in stages.items()}
-        alone = self._without_echoes(alone)
+        alone = self._without_repeats(alone)
         self.faults = alone + self.faults
         values_right = all(fault.mistake in ("local-slope", "unknown") for fault in alone)
         self.stages = {
@@ -63,7 +63,7 @@ class Checks:
             "random graphs": self.can_join and not self.faults,  # they lacked the faulty forms
         }
         self.on_arrays: dict[str, bool] = {}  # each kind of case, and whether the class takes it
-        if not all(passed.values()):  # any further failure might be an echo
+        if not all(passed.values()):  # any further failure might have the same cause
             self.stages |= dict.fromkeys(REUSE.values(), False)
             return
         for mistake, run in self._reuse():
@@ -91,9 +91,9 @@ class Checks:
         """The sound forms with which to join the parts of a graph."""
         return [form for form in (FORMS["x * y"], FORMS["x + y"]) if form in self.sound]
 
-    def _merit(self, habits: tuple[int, Seeding]) -> tuple[int, int, bool]:
+    def _score(self, conventions: tuple[int, Seeding]) -> tuple[int, int, bool]:
         """Counts the right operations, then those that give a gradient, then a right x + y + x."""
-        self.engine.axes, self.engine.seeding = habits
+        self.engine.axes, self.engine.seeding = conventions
         runs = [EngineRun(self.engine, next(_alone(form))) for form in self.engine.methods]
         reached = [any(np.any(run.grads.get(node, 0)) for node in run.leaves) for run in runs]
         shared = EngineRun(self.engine, FORMS["x + y"](FORMS["x + y"](X, Y), X))
@@ -117,7 +117,7 @@ class Checks:
         self.all_fail = not self.primitives  # but for those that may be right by luck
         return faults
 
-    def _without_echoes(self, faults: list[EngineFault]) -> list[EngineFault]:
+    def _without_repeats(self, faults: list[EngineFault]) -> list[EngineFault]:
         """The faults of single operations. One that shows in many places is told once."""
         if self.faults:  # an operation built from others is a small graph, and fails as graphs do
             built = [form for form, methods in self.present.items() if len(methods) > 1]

@@ -83,11 +83,7 @@ def grade_engine(
             hint = "If the class needs more than a number, give `lambda x: YourClass(x, ...)`."
             return Verdict(text, ["crash"], location=failure.location, hints=[hint])
         for argument, own in adapter.accessors.items():
-            if (
-                isinstance(own, str)
-                and own not in adapter.public
-                and not hasattr(adapter.sample, own)
-            ):
+            if isinstance(own, str) and not (own in adapter.public or hasattr(adapter.sample, own)):
                 return cannot_tell(
                     f"{adapter.kind.__name__} has no `{own}`. "
                     f"It has: {', '.join(adapter.public) or 'none'}. "

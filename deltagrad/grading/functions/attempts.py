@@ -45,13 +45,12 @@ class FunctionRun:
             if case.rate is None:
                 padded = FunctionRun(case, [*case.thresholds[:-1], self.result[-1]])
             else:
-                padded = FunctionRun(
-                    case, [[*case.weights[:-1], self.result[0][-1]], case.thresholds]
-                )
+                weights = [*case.weights[:-1], self.result[0][-1]]
+                padded = FunctionRun(case, [weights, case.thresholds])
             return not padded.differences(case.right, case.last_layer)
         return None
 
-    def comes_of(self, variant: Variant, last_layer: bool = False) -> bool | None:
+    def is_given_by(self, variant: Variant, last_layer: bool = False) -> bool | None:
         """Does the variant give these figures, or their last layer? None if it cannot be made."""
         names = self.case.last_layer if last_layer else ()
         with suppress(ArithmeticError, ValueError):
@@ -102,7 +101,7 @@ def mistakes_in(attempts: list[FunctionRun]) -> list[Variant]:
     def fits(variant: Variant, last_layer: bool = False) -> bool:
         evidence = 0
         for index, attempt in enumerate(attempts[:8] if last_layer else attempts):
-            same = attempt.comes_of(variant, last_layer)
+            same = attempt.is_given_by(variant, last_layer)
             if same is False:
                 attempts.insert(0, attempts.pop(index))  # it may well rule out the next one too
                 return False

@@ -59,10 +59,8 @@ def first_wrong_line(
 
 def _told(words: str, site: CallSite) -> tuple[str, Location]:
     asked_at = {(frame.filename, frame.lineno) for frame in traceback.extract_stack()}
-    places = [
-        site.source.location,
-        *(at for at in site.callers if (at.file, at.line) not in asked_at),
-    ]
+    callers = [at for at in site.callers if (at.file, at.line) not in asked_at]
+    places = [site.source.location, *callers]
     return f"{words} {', called from '.join(map(str, places[:2]))}.", places[0]
 
 

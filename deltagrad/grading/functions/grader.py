@@ -1,4 +1,8 @@
-"""`grade_deltas` and `grade_step`: find the smallest failure, and name its cause."""
+"""`grade_deltas` and `grade_step`: find the smallest failure, and name its cause.
+
+The function runs on a fixed panel of `cases`. Its figures are matched with those of each known
+mistake, and the smallest failing case is shrunk, one number at a time, for as long as it fails.
+"""
 
 import time
 from collections.abc import Callable
@@ -121,7 +125,7 @@ class _FunctionGrader:
         return stages | {name: passed >= set(map(id, cases)) for name, cases in self.panel.items()}
 
     def verdict_on_wrong_code(self, attempts: list[FunctionRun]) -> Verdict:
-        """Lead with a slip; else a named mistake; else whatever went wrong first."""
+        """Report a result in the wrong order; else a named mistake; else the first failure."""
         if slip := slip_in(attempts):
             location = self.returning_line(attempts[-1].case)
             summary = f"{slip} It returns at {location}." if location else slip
@@ -151,12 +155,10 @@ class _FunctionGrader:
 
     def why_no_figures(self, attempt: FunctionRun) -> tuple[str, Location | None]:
         if failure := attempt.failure:
+            if failure.location or not isinstance(failure.error, TypeError):
+                return failure.text, failure.location
             wanted = f"This grader calls a function of ({', '.join(attempt.case.arguments)})."
-            never_began = isinstance(failure.error, TypeError) and not failure.location
-            return (
-                f"{failure}\n{wanted} {OTHER_GRADER}" if never_began else failure.text,
-                failure.location,
-            )
+            return f"{failure}\n{wanted} {OTHER_GRADER}", None  # the call itself failed
         location = self.returning_line(attempt.case)
         at = f" at {location}" if location else ""
         due = "(weights, thresholds), even if changed in place" if self.with_rate else "the δ lists"
@@ -185,13 +187,12 @@ class _FunctionGrader:
 
         def shows_it(attempt: FunctionRun) -> bool:
             is_wrong = attempt.figures and not attempt.is_right
-            return bool(is_wrong and (mistake is None or attempt.comes_of(mistake)))
+            return bool(is_wrong and (mistake is None or attempt.is_given_by(mistake)))
 
         best = min(filter(shows_it, attempts), key=lambda attempt: sum(attempt.case.sizes))
         while True:
-            tried = (
-                self.attempt(c) for c in networks.plainer_cases(best.case) if self.seconds_left > 0
-            )
+            cases = networks.plainer_cases(best.case)
+            tried = (self.attempt(case) for case in cases if self.seconds_left > 0)
             if not (plainer := next(filter(shows_it, tried), None)):
                 return best
             best = plainer

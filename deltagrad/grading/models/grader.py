@@ -91,7 +91,7 @@ def _loss_name(loss: Any) -> str | None:
 
 def _verdict(student: StudentModel, loss: str | None, batch: bool | str | None) -> Verdict:
     """One example comes first, and then several rows if learn takes them."""
-    one = _Check(student, _study(student), loss, rows=1)
+    one = _StepCheck(student, _find_parameters_and_layout(student), loss, rows=1)
     verdict, rows = one.verdict(), None
     if batch and not verdict.mistakes:
         rows = _on_several_rows(one, batch)
@@ -106,7 +106,7 @@ def _verdict(student: StudentModel, loss: str | None, batch: bool | str | None) 
     return verdict
 
 
-def _study(student: StudentModel) -> Layout | None:
+def _find_parameters_and_layout(student: StudentModel) -> Layout | None:
     """Find the parameters, those that learn never moves, and the layout."""
     student.find_parameters()
     student.try_learning()
@@ -124,8 +124,8 @@ def _study(student: StudentModel) -> Layout | None:
     return choose_layout(student)
 
 
-class _Check:
-    """Steps on so many rows. The recording says right or wrong, and the outside view names it."""
+class _StepCheck:
+    """Checks steps on `rows` rows. The recording decides, and the outside view names mistakes."""
 
     def __init__(
         self, student: StudentModel, layout: Layout | None, loss: str | None, rows: int
@@ -152,7 +152,7 @@ class _Check:
         if view.mistakes or recorded.mistakes:
             words = recorded.summary if recorded.mistakes else ""
             return self.wrong(view.mistakes or recorded.mistakes, words)
-        if not view.hypothesis and (verdict := self._left_open()) is not None:
+        if not view.hypothesis and (verdict := self._other_fault()) is not None:
             return verdict
         if view.doubt and not self.recording.judgements:
             return cannot_tell(f"{UNRECORDED} {view.doubt}")
@@ -166,8 +166,8 @@ class _Check:
         summary = "Right: every step goes down the slope of your own network's error."
         return Verdict(summary, stages=dict.fromkeys(view.stages, True), reading=view.reading)
 
-    def _left_open(self) -> Verdict | None:
-        """Right gradients may still miss a layer, or be those of other targets or outputs."""
+    def _other_fault(self) -> Verdict | None:
+        """Faults that right gradients leave possible: a frozen layer, other targets or outputs."""
         student, recording = self.student, self.recording
         for depth, layer in enumerate(self.layout.layers if self.layout else (), 1):
             if np.isin(student.parameters[layer.weights], student.still).all():
@@ -175,17 +175,13 @@ class _Check:
             biases = student.parameters[layer.biases]
             if len(biases) and not student.frozen and np.isin(biases, student.still).all():
                 return self.wrong(["threshold-frozen"], f"The biases of layer {depth} never move.")
-        if (
-            recording.verdict.ok
-            and len(recording.targets) > 1
-            and not recording.targets_for_classes
-        ):
+        has_other_targets = len(recording.targets) > 1 and not recording.targets_for_classes
+        if recording.verdict.ok and has_other_targets:
             return self.wrong(["unknown"], "learn steps towards other targets than it is given.")
         if recording.deltas_agree - {None} == {False}:
             return self.wrong(["unknown"], "No loss has this gradient: its δ terms do not agree.")
-        has_gradients = True in recording.deltas_agree or any(
-            j.backward for j in recording.judgements
-        )
+        has_backward_pass = any(j.backward for j in recording.judgements)
+        has_gradients = has_backward_pass or True in recording.deltas_agree
         if self.loss and has_gradients and not (recording.loss or student.obstacle):
             return self.wrong(["unknown"], f"Its steps do not follow the gradient of {self.loss}.")
         if not recording.verdict.ok or student.is_random or recording.rows_followed >= self.rows:
@@ -247,12 +243,12 @@ class _Check:
         return f"Not tried: {'; '.join(thing for thing in is_tried if not is_tried[thing])}."
 
 
-def _on_several_rows(one: _Check, batch: bool | str) -> Verdict:
+def _on_several_rows(one: _StepCheck, batch: bool | str) -> Verdict:
     """Check steps on several rows, and how they join the steps on each."""
     student, several, way = one.student, one, "one at a time"
     if not student.takes_rows_in_turn():
         loss = one.view.reading.loss if one.view.hypothesis else one.loss
-        several = _Check(student, one.layout, loss, student.rows)
+        several = _StepCheck(student, one.layout, loss, student.rows)
         view, recording, verdict = several.view, several.recording, several.verdict()
         view.reading = one.view.reading
         if verdict.mistakes and one.verdict().ok:
@@ -272,8 +268,8 @@ def _on_several_rows(one: _Check, batch: bool | str) -> Verdict:
     return several.wrong(["batch"], f"It joins the rows as: {way or 'neither sum nor mean'}.")
 
 
-def _on_rows_unasked(one: _Check) -> Verdict | None:
-    """Code for one example may take rows by accident. Code that averages them means to."""
+def _on_rows_unasked(one: _StepCheck) -> Verdict | None:
+    """Try several rows with no `batch`. They count against learn only if it averages them."""
     try:
         verdict = _on_several_rows(one, True)
         if not verdict.mistakes or one.student.averages_rows():

@@ -85,9 +85,8 @@ class Layout:
 
     def stages(self, count: int) -> dict[str, Mask]:
         """Marks the parameters of each stage, in the order in which they are worked out."""
-        stages = {
-            name: np.zeros(count, bool) for name in ("output layer", "hidden layers", "biases")
-        }
+        names = "output layer", "hidden layers", "biases"
+        stages = {name: np.zeros(count, bool) for name in names}
         for layer in self.layers:
             name = "output layer" if layer is self.layers[-1] else "hidden layers"
             stages[name][layer.weights] = stages["biases"][layer.biases] = True
@@ -165,9 +164,8 @@ class _LayoutSearch:
                         continue
                     order = distances.argmin(axis=1)
                     biases = layer.biases[order] if len(layer.biases) else layer.biases
-                    yield Layout(
-                        (*found, LayerLayout(layer.weights[order], biases, layer.sign, name))
-                    )
+                    last = LayerLayout(layer.weights[order], biases, layer.sign, name)
+                    yield Layout((*found, last))
 
     def units(self, inputs: Floats, left: Indices, size: int) -> Iterator[LayerLayout]:
         """Take each parameter for a weight from the first input, and keep those with partners."""
@@ -194,9 +192,8 @@ class _LayoutSearch:
             for wanted, sign in product([D, D.sum(axis=0, keepdims=True)], [1.0, -1.0]):
                 distances = _distances(sign * wanted, self.slopes[others])
                 if distances.min(axis=1).max() < self.near:
-                    yield LayerLayout(
-                        weights, np.resize(others[distances.argmin(axis=1)], size), sign
-                    )
+                    biases = np.resize(others[distances.argmin(axis=1)], size)
+                    yield LayerLayout(weights, biases, sign)
         yield LayerLayout(weights, others[:0], 1.0)
 
 

@@ -32,7 +32,7 @@ same = partial(isclose, rel_tol=5e-3)
 
 
 class OutsideView:
-    """It has found nothing until `look` is called."""
+    """What the numbers before and after a step show. `look` fills it in."""
 
     def __init__(self, student: StudentModel, layout: Layout | None, loss: str | None) -> None:
         self.student, self.layout, self.loss = student, layout, loss
@@ -43,9 +43,7 @@ class OutsideView:
         self.figure: tuple[Any, ...] = ()  # a counterexample, and the first wrong figure in it
         self.hypothesis: Hypothesis | None = None  # that explains all the steps
         self.takes_real_targets = False
-        self.doubt = (
-            student.obstacle or ONLY_PLAIN
-        )  # why this view alone does not show the code to be right
+        self.doubt = student.obstacle or ONLY_PLAIN  # why this view alone cannot call it right
 
     def look(self, recording: Recording, rows: int) -> None:
         """Take steps on so many rows, and explain them."""
@@ -130,11 +128,9 @@ class OutsideView:
         variants: dict[tuple[str, bytes, Part], Variant] = {}
         right = steps(RIGHT)
         for variant in IN_STEPS + ONLY_IN_CODE:
-            is_no_loss = (hypothesis.loss, variant.output_rule) == (
-                CLASSES,
-                OutputRule.SIGMOID_RULE,
-            )
-            if variant in ANOTHER_RATE or (variant.output_rule and not (self.loss or is_no_loss)):
+            rule = variant.output_rule
+            is_no_loss = hypothesis.loss == CLASSES and rule is OutputRule.SIGMOID_RULE
+            if variant in ANOTHER_RATE or (rule and not (self.loss or is_no_loss)):
                 continue  # another loss is another hypothesis
             with suppress(ArithmeticError, ValueError):
                 if (found := steps(variant)) != right:

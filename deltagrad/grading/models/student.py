@@ -1,4 +1,8 @@
-"""Run a student's `predict` and `learn` on chosen numbers, and find which are parameters."""
+"""Run a student's `predict` and `learn` on chosen numbers, and find which are parameters.
+
+Each run starts from the model as it was found. A parameter is a number that changes predict. They
+are found by group testing: move a group of numbers, and if the outputs move, split it and go on.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -20,10 +24,7 @@ FORMS: list[Callable[[Any], Any]] = [lambda x: np.array(x).tolist(), np.array, n
 
 
 class StudentModel:
-    """`predict` and `learn`, each run afresh from the model as it was found.
-
-    `parameters` are the numbers under study. `rest` gives the values of all the others.
-    """
+    """`parameters` are the numbers under study. `rest` gives the values of all the others."""
 
     def __init__(self, model: Any, sizes: list[int], predict: Any, learn: Any) -> None:
         self.sizes, self._predict, self._learn = sizes, predict, learn
@@ -138,19 +139,19 @@ class StudentModel:
         return values, X
 
     def find_parameters(self) -> None:
-        """They are the numbers that change predict. After an `obstacle`, there may be none."""
+        """Set `parameters` to the numbers that change predict, unless there is an `obstacle`."""
         self.choose_form("predict", lambda: self.outputs(self.rest, self.inputs(1)))
         if self.is_large and len(self.numbers.places) > MAX_WEIGHTS:
             return
         unknown, free = np.arange(len(self.rest)), np.flatnonzero(~self.numbers.is_count)
         live: list[int] = []
-        # A number can be silenced by others, as behind a dead ReLU. Loud inputs pass any threshold.
-        for trial, loudness in enumerate([1, 1, 1, 1, *(2**n for n in range(1, 13))]):
-            if loudness > 1 and len(live) >= self.weight_count + sum(self.sizes[1:]):
+        # A number may have no effect, as behind a dead ReLU. Large inputs pass any threshold.
+        for trial, scale in enumerate([1, 1, 1, 1, *(2**n for n in range(1, 13))]):
+            if scale > 1 and len(live) >= self.weight_count + sum(self.sizes[1:]):
                 break
             X = self.inputs(2, positive := trial not in (2, 3))
-            base = self._scrambled(self.rest, free, X, positive)
-            X = (loudness * np.array(X)).tolist()
+            base = self._randomised(self.rest, free, X, positive)
+            X = (scale * np.array(X)).tolist()
             if (here := self._tried(base, X)) is None:
                 break
             if not np.array_equal(np.tile(here, (4, 1)), self.outputs(base, X * 4)):
@@ -203,7 +204,7 @@ class StudentModel:
         return self._are_alike(self.learned(*example), self.learned(*example, in_turn=True))
 
     def averages_rows(self) -> bool:
-        """Does the targets' pull stay the same when a row is repeated, though the step does not?"""
+        """Does repeating a row change the step, but not the part of it that the target decides?"""
         start, X, _ = self._example(1)
         one, other = (
             [self.learned(start, X * n, [t] * n) for n in (1, self.rows)] for t in self.targets(2)
@@ -220,20 +221,20 @@ class StudentModel:
         return np.allclose(first[among], second[among], 0, rounding, equal_nan=True)
 
     def settings(self) -> list[int]:
-        """Which of the `still` numbers are no biases? They are not 0, and have no fellows."""
+        """The untrained numbers that are settings, not biases: not 0, and alone in their name."""
         counts = Counter(labels := [self.numbers.label(n) for n in self.still])
         lone = [(n, label) for n, label in zip(self.still, labels) if counts[label] == 1]
         return [n for n, label in lone if abs(self.rest[n]) == 1 or (label and self.rest[n])]
 
-    def _scrambled(self, vector: Floats, some: Indices, X: Rows, positive: bool) -> Floats:
-        """With new values for as many of these numbers as predict can bear."""
+    def _randomised(self, vector: Floats, some: Indices, X: Rows, positive: bool) -> Floats:
+        """The vector with random values for all of `some` that predict takes without failing."""
         trial = vector.copy()
         trial[some] = self.draw(len(some), positive)
         if self._tried(trial, X) is not None:
             return trial
         if len(some) > 1:
             for half in np.array_split(some, 2):
-                vector = self._scrambled(vector, half, X, positive)
+                vector = self._randomised(vector, half, X, positive)
         return vector
 
     def _live(self, base: Floats, some: Indices, X: Rows, here: Floats) -> list[int]:

@@ -1,4 +1,8 @@
-"""Single steps of `learn`, and how well a hypothesis about the code explains them."""
+"""Single steps of `learn`, and how well a hypothesis about the code explains them.
+
+A hypothesis predicts each parameter's change but for the learning rate and any weight decay. Those
+are fitted by least squares over all the trials, and it holds if what is left is within rounding.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,4 +1,8 @@
-"""Run a script or a notebook as Python would, but compiled in our way, and leave no trace of it."""
+"""Run a script or a notebook as Python would, with a given compiler, and leave no trace of it.
+
+An import hook gives the learner's own modules the same compiler. `FileGuard` learns of each write
+from an audit hook. It moves the file aside, gives the program a copy, and puts it back at the end.
+"""
 
 import builtins
 import os
@@ -99,10 +103,7 @@ _GUARDS = _Guards()
 
 
 class FileGuard:
-    """Puts back every file that the program changes, and removes those it makes in `folders`.
-
-    Before a file is changed it is moved aside, and the program gets a copy.
-    """
+    """Puts back every file that the program changes, and removes those it makes in `folders`."""
 
     def __init__(self, *folders: Path) -> None:
         self.folders = {folder.resolve() for folder in folders}

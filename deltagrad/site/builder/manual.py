@@ -32,9 +32,9 @@ def files(docs: Mapping[str, bytes], published: set[str]) -> dict[str, bytes]:
     for section, paths in groupby(titles, posixpath.dirname):
         heading = section.removeprefix("docs").strip("/").capitalize()
         items = "".join(f"<li>{link('../' + _on_site(p), titles[p])}</li>" for p in paths)
-        contents += (
-            f"<h2>{escape(heading)}</h2><ul>{items}</ul>" if heading else f"<ul>{items}</ul>"
-        )
+        if heading:
+            contents += f"<h2>{escape(heading)}</h2>"
+        contents += f"<ul>{items}</ul>"
     return {"manual/index.html": article("Manual", contents).encode()} | folder
 
 

@@ -102,9 +102,8 @@ def stepper(setup: Choices) -> Reply:
 def derivation(setup: Choices, which: str) -> Reply:
     """One of `pose`'s derivations, with this network's numbers and a diagram of the factors."""
     p = setups.problem(setup)
-    steps = derive(
-        **_derivations(p)[which], loss=p.loss, notation=p.notation, net=p.net, x=p.x, t=p.t
-    )
+    asked = _derivations(p)[which]
+    steps = derive(**asked, loss=p.loss, notation=p.notation, net=p.net, x=p.x, t=p.t)
     return {"html": steps.html(katex=True), "svg": steps.diagram().svg()}
 
 
