@@ -4,7 +4,7 @@ Neither library is a dependency. A model is read through its attributes, and wha
 compute something other than our network does is refused by name.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -38,10 +38,7 @@ def from_torch(module: Any, output: str | None = None) -> nn.Sequential:
     Frozen parameters are fixed, and shared ones stay shared. For a model that ends in logits,
     `output="softmax"` or `"sigmoid"` adds the activation that its loss would apply.
     """
-    if not hasattr(module, "_forward_hooks"):
-        raise TypeError(f"from_torch needs an instance of torch.nn.Module, not {module!r:.60}")
-    if any(part._forward_hooks or part._forward_pre_hooks for part in module.modules()):
-        raise ValueError("this model has a forward hook, which may change its outputs: remove it")
+    _require_plain_module(module)
     steps = [*_steps(module), *([(output, {})] if output else [])]
     require_size(sum(settings["weight"].numel() for name, settings in steps if name == "Linear"))
     parts: list[nn.Module] = []
@@ -50,19 +47,12 @@ def from_torch(module: Any, output: str | None = None) -> nn.Sequential:
     for name, settings in steps:
         kind = name.lower().replace("leakyrelu", "leaky_relu")
         if name == "Linear":
-            weight, bias = settings["weight"], settings["bias"]
-            n_units, n_inputs = weight.shape
-            parts.append(layer := nn.Layer(n_inputs, n_units, "linear"))
+            parts.append(layer := _linear(settings["weight"], settings["bias"], values))
             neurons = layer.neurons
-            for j, neuron in enumerate(neurons):
-                neuron.weights = values(weight, 1)[j * n_inputs : (j + 1) * n_inputs]
-                neuron.threshold = Value(0.0, fixed=True) if bias is None else values(bias, -1)[j]
         elif kind == "dropout":
             parts += [nn.Dropout(settings["p"])] if settings["p"] else []
         elif kind in TORCH_ACTIVATIONS:
-            for setting, ours in TORCH_ACTIVATIONS[kind].items():
-                if (theirs := settings.get(setting, ours[0])) not in ours:
-                    raise ValueError(f"we have {name} with {setting}={ours[0]!r}, not {theirs!r}")
+            _require_our_settings(name, settings, TORCH_ACTIVATIONS[kind])
             is_free = neurons and neurons[0].activation.name == "linear"
             # A rectifier gives the same before a dropout as after it.
             if not is_free or (isinstance(parts[-1], nn.Dropout) and "relu" not in kind):
@@ -77,6 +67,29 @@ def from_torch(module: Any, output: str | None = None) -> nn.Sequential:
     if not neurons or isinstance(parts[-1], nn.Dropout):
         raise ValueError("a model must end in a Linear or its activation")
     return nn.Sequential(parts)
+
+
+def _require_plain_module(module: Any) -> None:
+    if not hasattr(module, "_forward_hooks"):
+        raise TypeError(f"from_torch needs an instance of torch.nn.Module, not {module!r:.60}")
+    if any(part._forward_hooks or part._forward_pre_hooks for part in module.modules()):
+        raise ValueError("this model has a forward hook, which may change its outputs: remove it")
+
+
+def _require_our_settings(name: str, given: dict[str, Any], allowed: dict[str, list[Any]]) -> None:
+    for setting, ours in allowed.items():
+        if (theirs := given.get(setting, ours[0])) not in ours:
+            raise ValueError(f"we have {name} with {setting}={ours[0]!r}, not {theirs!r}")
+
+
+def _linear(weight: Any, bias: Any, values: Callable[[Any, int], list[Value]]) -> nn.Layer:
+    """A layer with these tensors' numbers, and no activation yet."""
+    n_units, n_inputs = weight.shape
+    layer = nn.Layer(n_inputs, n_units, "linear")
+    for j, neuron in enumerate(layer.neurons):
+        neuron.weights = values(weight, 1)[j * n_inputs : (j + 1) * n_inputs]
+        neuron.threshold = Value(0.0, fixed=True) if bias is None else values(bias, -1)[j]
+    return layer
 
 
 def _values(tensor: Any, sign: int) -> list[Value]:

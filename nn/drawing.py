@@ -103,9 +103,7 @@ class NetworkPicture:
                 f"this network is too big to read: the limit is {MAX_COLUMNS} layers and "
                 f"{MAX_EDGES} edges. Draw part of it, as in draw(net, units={list(column)[:6]})"
             )
-        edges_into = Counter(column[j] for _, j in edges)
-        roomy = {j for j, c in column.items() if edges_into[c] <= MAX_LABELLED}
-        labelled = [(i, j) for i, j in edges if j in roomy or (i, j) == self._asked]
+        labelled = self._labelled(edges, column)
 
         self._graph = new_graph(layout="nop2", outputorder="edgesfirst")  # nop2: we give positions
         circles = self._place(columns, Counter(column[j] for _, j in labelled))
@@ -113,7 +111,8 @@ class NetworkPicture:
             self._draw_unit(j, *circle)
             self._write_beside(j, *circle)
         curves = {(i, j): _route(circles[i], circles[j], circles.values()) for i, j in edges}
-        self._draw_edges(curves, labelled, circles.values())
+        self._draw_edges(curves, labelled)
+        self._write_weights({edge: curves[edge] for edge in labelled}, circles.values())
         self._write_caption(_below(circles.values(), curves.values()), len(labelled) < len(edges))
         return Diagram(self._graph)
 
@@ -156,6 +155,12 @@ class NetworkPicture:
             raise ValueError(f"units must list some of the network's units, not {self.only!r:.60}")
         layers = ([j for j in layer if j in wanted] for layer in self.network.layers())
         return [layer for layer in layers if layer]
+
+    def _labelled(self, edges: list[Edge], column: dict[int, int]) -> list[Edge]:
+        """The edges whose weights are written: all into a column with room, and the highlight."""
+        edges_into = Counter(column[j] for _, j in edges)
+        roomy = {j for j, c in column.items() if edges_into[c] <= MAX_LABELLED}
+        return [(i, j) for i, j in edges if j in roomy or (i, j) == self._asked]
 
     def _place(self, columns: list[list[int]], labels: Counter[int]) -> dict[int, Circle]:
         """Each unit's circle. A column keeps its distance, to leave room for its weights."""
@@ -222,13 +227,13 @@ class NetworkPicture:
             spot = centre + (distance if j in self.network.units else -distance)
             self._write(f"beside{j}", spot, styled("\n".join(beside), INK, size))
 
-    def _draw_edges(
-        self, curves: dict[Edge, Curve], labelled: list[Edge], circles: Collection[Circle]
-    ) -> None:
+    def _is_faded(self, edge: Edge) -> bool:
+        return bool(self._lit_units or self._dropped & {*edge}) and edge not in self._lit_edges
+
+    def _draw_edges(self, curves: dict[Edge, Curve], labelled: list[Edge]) -> None:
         w = {(i, j): self.network.units[j].w[i] for i, j in curves}
         largest = max(map(abs, w.values()), default=0.0) or 1.0
         lit = self._lit_edges
-        faded = {e for e in curves if (self._lit_units or self._dropped & {*e}) and e not in lit}
         for i, j in sorted(curves, key=lit.__contains__):  # what is lit goes on top
             thickness = 1.2 if self.symbols else 0.7 + 1.5 * (abs(w[i, j]) / largest)
             is_dashed = w[i, j] < 0 and (i, j) not in labelled and not self.symbols
@@ -236,25 +241,28 @@ class NetworkPicture:
                 str(i),
                 str(j),
                 pos=_spline(curves[i, j]),
-                color=ORANGE if (i, j) in lit else "#dde1e6" if (i, j) in faded else FAINT,
+                color=ORANGE if (i, j) in lit else "#dde1e6" if self._is_faded((i, j)) else FAINT,
                 penwidth=f"{thickness + 1.5 if (i, j) in lit else thickness:.2f}",
                 style="dashed" if is_dashed else "solid",
                 tooltip=f"w{subscript(i, j)} = {number(w[i, j])}",
                 **{"class": f"into{j}"},
             )
-        traces = np.array([_points(curves[edge], 40) for edge in labelled])
+
+    def _write_weights(self, curves: dict[Edge, Curve], circles: Collection[Circle]) -> None:
+        """Each weight goes on its edge, at the spot where it hides least."""
+        traces = np.array([_points(curve, 40) for curve in curves.values()])
         placed: list[tuple[complex, float]] = []
-        for n, (i, j) in enumerate(labelled):
+        for n, (i, j) in enumerate(curves):
             text, size = f"w{subscript(i, j)}", 17
             if not self.symbols:
-                text, size = f"{text} = {number(w[i, j], 4)}", 13
+                text, size = f"{text} = {number(self.network.units[j].w[i], 4)}", 13
             width = 6.3 * len(text) * (size / 13) + 6
             steps = sorted(range(6, 35, 2), key=lambda step: abs(step - 19.6))  # the middle first
             spots, others = traces[n, steps], np.delete(traces, n, 0)
             spot = complex(spots[_hidden(spots, width, placed, circles, others).argmin()])
             placed.append((spot, width))
-            colour = GREY if self._dropped & {i, j} else FAINT if (i, j) in faded else INK
-            label = styled(text, ORANGE if (i, j) in lit else colour, size)
+            colour = GREY if self._dropped & {i, j} else FAINT if self._is_faded((i, j)) else INK
+            label = styled(text, ORANGE if (i, j) in self._lit_edges else colour, size)
             self._write(f"w{i}_{j}", spot, label, f"into{j}")
 
     def _write_caption(self, spot: complex, is_crowded: bool) -> None:

@@ -241,10 +241,7 @@ def draw_nodes(
     names = {node: f"n{i}" for i, node in enumerate(nodes)}
     changed = {arg for node in nodes for arg in node.args if arg._stamp > node._stamp}
     cut = _long_edges(nodes)
-    titles = {node: labels.get(node, node.label) for node in nodes}
-    tagged = {arg for arg, _ in cut}
-    for tag, node in enumerate((node for node in nodes if node in tagged), 1):
-        titles[node] = f"[{tag}] {titles[node]}".rstrip()
+    titles = _titles(nodes, labels, tagged={arg for arg, _ in cut})
 
     for node, name in names.items():
         lines = _lines(node, titles[node], gradients.get(node))
@@ -264,6 +261,16 @@ def draw_nodes(
             elif arg in names:
                 picture.edge(names[arg], name, **edge_style)
     return Diagram(picture)
+
+
+def _titles(
+    nodes: list[Value], labels: Mapping[Value, str], tagged: set[Value]
+) -> dict[Value, str]:
+    """Each node's label. Those that a tag stands for elsewhere are numbered [1], [2] and so on."""
+    titles = {node: labels.get(node, node.label) for node in nodes}
+    for tag, node in enumerate((node for node in nodes if node in tagged), 1):
+        titles[node] = f"[{tag}] {titles[node]}".rstrip()
+    return titles
 
 
 def _lines(node: Value, label: str, grad: float | None) -> list[str]:

@@ -66,17 +66,7 @@ class Explanation(Document):
         self.forward = {node: [self._definition(node)] for node in nodes if node in self.names}
         self.backward: dict[Value, list[Equation]] = {}
         self.paths: dict[Value, list[tuple[Value, Math, float]]] = defaultdict(list)
-
-        leaves = [node for node in self.forward if not node.op]
-        on_path = downstream(nodes, leaves if wrt is None else [wrt])
-        slopes.require_defined(nodes, on_path)
-        uses, totals = defaultdict[Value, list[Use]](list), {y: 1.0}
-        for node in reversed(nodes):
-            if node in uses:
-                totals[node] = self._write_gradient(node, uses[node][::-1])
-            if node.op and node in self.gradients and node is not wrt:
-                for arg, use in self._uses_by(node, on_path, wrt):
-                    uses[arg].append(use)
+        totals = self._write_backward(nodes, wrt)
 
         blocks: list[Block] = [Heading("Forward"), *chain(*self.forward.values())]
         blocks += [Heading("Backward"), *chain(*self.backward.values())]
@@ -118,6 +108,20 @@ class Explanation(Document):
         numbers = _written(node.op, [arg._data for arg in node.args])
         return Equation(own, _typeset(formula), _typeset(numbers), result)
 
+    def _write_backward(self, nodes: list[Value], wrt: Value | None) -> dict[Value, float]:
+        """Write and give the gradient of each node between y and `wrt`, or y and the leaves."""
+        leaves = [node for node in self.forward if not node.op]
+        on_path = downstream(nodes, leaves if wrt is None else [wrt])
+        slopes.require_defined(nodes, on_path)
+        uses, totals = defaultdict[Value, list[Use]](list), {self._y: 1.0}
+        for node in reversed(nodes):
+            if node in uses:
+                totals[node] = self._write_gradient(node, uses[node][::-1])
+            if node.op and node in self.gradients and node is not wrt:
+                for arg, use in self._uses_by(node, on_path, wrt):
+                    uses[arg].append(use)
+        return totals
+
     def _uses_by(
         self, node: Value, on_path: Container[Value], wrt: Value | None
     ) -> Iterator[tuple[Value, Use]]:
@@ -153,9 +157,9 @@ class Explanation(Document):
                 factors.append(local)
             in_symbols.append(joined(" · ", factors or [math("1")]))
 
-            upstream = self.gradients[result]
-            share = upstream * slope if upstream and slope else 0.0
+            upstream, share = self.gradients[result], 0.0
             if upstream and slope:
+                share = upstream * slope
                 numbers = [figure(f, bracketed=True) for f in (upstream, slope) if f != 1]
                 in_numbers.append(" · ".join(numbers) or "1")
             total += share

@@ -18,6 +18,7 @@ from deltagrad.safe_files import replace_files
 from nn.lecture import LOSSES
 
 if TYPE_CHECKING:
+    from deltagrad.grading.handins.tasks import Task
     from deltagrad.roster import Roster
 
 DEFAULT_NAMES = {"deltas": "deltas", "step": "step", "engine": "Value"}
@@ -49,20 +50,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     # These are slow to load, so the other commands do without.
     from deltagrad.grading.handins.pool import grade_handins
-    from deltagrad.grading.handins.tasks import Task
     from deltagrad.roster import read_roster
 
-    kind, given = options.task, [path.resolve(strict=True) for path in options.give]
-    chosen = {key: value for key, value in vars(options).items() if value is not None}
-    settings = {key: chosen[key] for key in (*NETWORK, "require") if key in chosen}
-    allowed = ("name", *SETTINGS[kind]) if kind in SETTINGS else ()
-    for key in chosen.keys() & {"name", *settings} - {*allowed}:
-        raise ValueError(f"--{key.replace('_', '-')} does not go with --task {kind}")
-    name, title = options.name or DEFAULT_NAMES.get(kind, ""), Path(kind).stem
-    if kind not in (*DEFAULT_NAMES, "training"):
-        kind = str(Path(kind).resolve())
-    seconds = chosen.get("timeout", 60 if kind == "training" else 10)
-    task = Task(kind, name, settings, seconds, options.memory)
+    given = [path.resolve(strict=True) for path in options.give]
+    task = _task(options)
     task.check()
 
     for_gradescope, notes = options.out.suffix.lower() == ".json", list[str]()
@@ -73,14 +64,16 @@ def run(options: argparse.Namespace) -> int:
     if not options.handins.exists():
         raise ValueError(f"there is no file or folder {options.handins}")
     roster = options.roster and read_roster(options.roster, options.encoding, notes, options.sheet)
-    book = gradebook.Gradebook(options, name or title, roster, [options.handins, *given])
+    title = task.name or Path(options.task).stem
+    book = gradebook.Gradebook(options, title, roster, [options.handins, *given])
     if sys.platform != "linux":
         notes.append("There is no limit on memory here: --memory works on Linux only.")
 
     with TemporaryDirectory(prefix="deltagrad-") as scratch:
         handins = [HandIn([], files=files_in(options.handins))]
         if not for_gradescope:
-            own = [Path(kind), *given, *([options.feedback.resolve()] if options.feedback else [])]
+            feedback = [options.feedback.resolve()] if options.feedback else []
+            own = [Path(task.kind), *given, *feedback]
             handins = find_handins(options.handins, Path(scratch), own, notes)
         if not handins:
             raise ValueError(f"there is no .py or .ipynb file in {options.handins}")
@@ -99,6 +92,22 @@ def run(options: argparse.Namespace) -> int:
     print(printable(book.write(list(_rows(handins, grades, roster)))), flush=True)
     _say(doubt)
     return 1 if doubt else 0
+
+
+def _task(options: argparse.Namespace) -> "Task":
+    """What --task and the options that go with it ask for."""
+    from deltagrad.grading.handins.tasks import Task
+
+    kind, chosen = options.task, {k: v for k, v in vars(options).items() if v is not None}
+    settings = {key: chosen[key] for key in (*NETWORK, "require") if key in chosen}
+    allowed = ("name", *SETTINGS[kind]) if kind in SETTINGS else ()
+    for key in chosen.keys() & {"name", *settings} - {*allowed}:
+        raise ValueError(f"--{key.replace('_', '-')} does not go with --task {kind}")
+    name = options.name or DEFAULT_NAMES.get(kind, "")
+    if kind not in (*DEFAULT_NAMES, "training"):
+        kind = str(Path(kind).resolve())
+    seconds = chosen.get("timeout", 60 if kind == "training" else 10)
+    return Task(kind, name, settings, seconds, options.memory)
 
 
 def _rows(handins: list[HandIn], grades: list[Grade], roster: "Roster | None") -> Iterator[Grade]:

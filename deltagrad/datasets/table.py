@@ -168,9 +168,7 @@ def _dataset(
     notes, used = table.notes, [*inputs, target]
     if not target.filled.any():
         raise ValueError(f"the target, {target}, is empty")
-    worded = [c for c in used if c.is_categorical() and (c is not target or task != "regress")]
-    if task == "classify" and (target.words or target.two_texts_of_one_number()):
-        worded.append(target)
+    worded = _categorical(used, target, task)
     marks = {c.mark for c in used if c not in worded and len(c.readings) == 1}
     categories, values = {}, {}  # a value is a number, a place among the categories, or NaN
     for column in used:
@@ -203,6 +201,14 @@ def _dataset(
         features += [numbers == code for code in codes]
     X = named(np.stack(features, axis=1, dtype=float), columns=names)
     return Dataset(X, named(T, classes=classes), names, classes, target.label, tuple(notes))
+
+
+def _categorical(used: list[Column], target: Column, task: str | None) -> list[Column]:
+    """The columns that are read as categories, and not as numbers."""
+    worded = [c for c in used if c.is_categorical() and (c is not target or task != "regress")]
+    if task == "classify" and (target.words or target.two_texts_of_one_number()):
+        worded.append(target)
+    return worded
 
 
 def _complete_rows(values: dict[Column, Any], lines: Any, notes: list[str]) -> Any:

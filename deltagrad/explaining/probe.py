@@ -135,7 +135,17 @@ def _units(
             # A unit that is no Neuron has the number 0.
             by_z.setdefault(z, ProbedUnit(0, BY_NAME[node.op.name], z, node)).o_node = node
     units = list(by_z.values())
+    _connect(units, nodes, parameters)
+    if len({unit.name for unit in units} - {0}) < len(units):  # not each has its own number
+        counts: Counter[str] = Counter()
+        for unit in units:
+            counts[unit.activation.name] += 1
+            unit.name = f"{unit.activation.name} #{counts[unit.activation.name]}"
+    return units
 
+
+def _connect(units: list[ProbedUnit], nodes: list[Value], parameters: set[Value]) -> None:
+    """Fill in each unit's weights in and out, its depth, and whether it is an output."""
     multiplied_by = defaultdict(list)
     for a, b in chain.from_iterable(map(_products, nodes)):
         multiplied_by[a].append(b)
@@ -156,12 +166,6 @@ def _units(
         unit.outgoing = multiplied_by[unit.o_node]
     for unit in units:
         unit.is_output = unit not in feeding and parameters.isdisjoint(unit.outgoing)
-    if len({unit.name for unit in units} - {0}) < len(units):  # not each has its own number
-        counts: Counter[str] = Counter()
-        for unit in units:
-            counts[unit.activation.name] += 1
-            unit.name = f"{unit.activation.name} #{counts[unit.activation.name]}"
-    return units
 
 
 def _products(node: Value) -> list[tuple[Value, Value]]:

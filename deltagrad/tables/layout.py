@@ -36,13 +36,7 @@ def find_table(
     else:
         top, header = _first_row(sample, width, header, notes)
     start = sample.index(top)
-    alike = Counter((len(row.cells), row.cells[-1]) for row in sample[:start])
-    for row in sample[:start]:
-        cells = list(filter(None, row.cells))
-        is_numbers = sum(map(is_number, cells)) > len(cells) / 2
-        if len(cells) > 1 and (is_numbers or alike[len(row.cells), cells[-1]] > 1):
-            problem = f"row {row.line} looks like data, but does not fit the table further down"
-            raise ValueError(f"{problem}. Is there a second table? {SKIP}")
+    _refuse_data_above(sample[:start])
     _note_skipped(sample[:start], "row(s) above the table", notes)
     used = max(len(row.cells) for row in sample[start:] if row.width == top.width)
     if not header:
@@ -53,6 +47,17 @@ def find_table(
             raise ValueError(f"{count} columns are called '{name}'. Give each its own name")
     titles = list(map(top.cell, range(used)))
     return titles, _data_rows(chain(sample[start + 1 :], rows), titles, notes)
+
+
+def _refuse_data_above(above: list[Row]) -> None:
+    """The rows above a table may be titles, but not numbers, or rows that are like each other."""
+    alike = Counter((len(row.cells), row.cells[-1]) for row in above)
+    for row in above:
+        cells = list(filter(None, row.cells))
+        is_numbers = sum(map(is_number, cells)) > len(cells) / 2
+        if len(cells) > 1 and (is_numbers or alike[len(row.cells), cells[-1]] > 1):
+            problem = f"row {row.line} looks like data, but does not fit the table further down"
+            raise ValueError(f"{problem}. Is there a second table? {SKIP}")
 
 
 def _votes(row: Row, sample: list[Row]) -> Counter[str]:

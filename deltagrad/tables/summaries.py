@@ -25,11 +25,7 @@ def summary_rows(columns: list[Column], keep: Collection[int]) -> list[int]:
     numeric = [column for column in columns if column.kinds and column.word_share < 0.5]
     lines = columns[0].lines
     if not numeric:  # among numbers, a second header is refused as a word
-        for line, *cells in zip(lines, *(column.cells for column in columns)):
-            is_alien = all(column.words.get(cell) == 1 for column, cell in zip(columns, cells))
-            if is_alien and len(lines) > 20 and line not in keep:
-                problem = f"row {line} shares no word with any other. Is it the header of a second"
-                raise ValueError(f"{problem} table? Say --skip-rows {line} or --keep-rows {line}")
+        _refuse_second_header(columns, keep)
         return []
     labels = _labels(columns)
     called_total = {i for word, rows in labels.items() if TOTAL.fullmatch(word) for i in rows}
@@ -46,6 +42,16 @@ def summary_rows(columns: list[Column], keep: Collection[int]) -> list[int]:
             f"Say --skip-rows {','.join(asked)} or --keep-rows {','.join(asked)}"
         )
     return sorted(totals)
+
+
+def _refuse_second_header(columns: list[Column], keep: Collection[int]) -> None:
+    """In a long table of words, ask about a row whose every word stands nowhere else."""
+    lines = columns[0].lines
+    for line, *cells in zip(lines, *(column.cells for column in columns)):
+        is_alien = all(column.words.get(cell) == 1 for column, cell in zip(columns, cells))
+        if is_alien and len(lines) > 20 and line not in keep:
+            problem = f"row {line} shares no word with any other. Is it the header of a second"
+            raise ValueError(f"{problem} table? Say --skip-rows {line} or --keep-rows {line}")
 
 
 def _labels(columns: list[Column]) -> dict[str, list[int]]:

@@ -43,35 +43,50 @@ def check_arrays(
         return EngineRun(engine, totals[0](node, node) if totals and np.ndim(node.ours) else node)
 
     cases = list(_cases(engine.kind, sound))
-    telling = (form(*_leaves(shapes)) for _, form, shapes in cases if form.reference)
-    if not any(EngineRun(engine, graph).values for graph in telling):
-        return [], {}  # a class for single numbers may take arrays in + and * by accident
+    if not _takes_arrays(engine, cases):
+        return [], {}
     for kind, form, shapes in cases:
         x, y = _leaves(shapes, signed=form.operation in ("relu", "abs", "max"))
         alone = EngineRun(engine, h := form(x, y))
         taken.setdefault(kind, False)
-        if alone.failure and not alone.values:
-            is_slip = kind in BASIC or isinstance(alone.failure.error, NameError)
-            if not is_slip or alone.is_refused():
-                continue
+        if _is_not_offered(kind, alone):
+            continue
         mistake = "broadcasting" if kind == "broadcasting" else "local-slope"
         if not (run := total(TIMES(h, h))).symptom:
             mistake, run = "overwrites", total(TIMES(h, form(x, y)))
-        if run.failure and form is TIMES and not totals and kind == ELEMENTWISE:
+        is_plain_product = form is TIMES and kind == ELEMENTWISE
+        if run.failure and is_plain_product and not totals:
             break  # its backward pass may want a single number, and we cannot make one
         taken[kind] = True
         if run.failure and kind in RARE:
             limits[kind] = False
         elif run.symptom and not alone.methods_called(faults):
-            name = form.source.format("x", "y", method=form.method) if form.reference else form.name
-            on = " and ".join(map(str, shapes[: form.sides.count("v")]))
-            subject = f"On arrays of shape {on}, `{name}`"
-            faults[form.method] = EngineFault.of(form, run, subject, mistake)
+            faults[form.method] = EngineFault.of(form, run, _subject(form, shapes), mistake)
         elif not run.symptom and kind == TOTALS:
             totals.append(form)
-        if faults and (not totals or (form is TIMES and kind == ELEMENTWISE)):
+        if faults and (not totals or is_plain_product):
             break  # the later cases are built with what has failed
     return list(faults.values()), taken | limits
+
+
+def _takes_arrays(engine: EngineAdapter, cases: list[ArrayCase]) -> bool:
+    """Only array methods tell: a class for single numbers may take arrays in + and * by chance."""
+    graphs = (form(*_leaves(shapes)) for _, form, shapes in cases if form.reference)
+    return any(EngineRun(engine, graph).values for graph in graphs)
+
+
+def _is_not_offered(kind: str, run: EngineRun) -> bool:
+    """Did the forward pass fail because the class lacks the operation, and not by a slip?"""
+    if not run.failure or run.values:
+        return False
+    may_be_slip = kind in BASIC or isinstance(run.failure.error, NameError)
+    return not may_be_slip or run.is_refused()
+
+
+def _subject(form: OpForm, shapes: tuple[tuple[int, ...], ...]) -> str:
+    name = form.source.format("x", "y", method=form.method) if form.reference else form.name
+    on = " and ".join(map(str, shapes[: form.sides.count("v")]))
+    return f"On arrays of shape {on}, `{name}`"
 
 
 def _leaves(

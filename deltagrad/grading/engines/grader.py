@@ -155,14 +155,9 @@ def _line_of(fault: EngineFault, checks: Checks) -> tuple[Location | None, str]:
     run, engine = fault.run, checks.engine
     if run.failure and run.failure.location and fault.mistake not in REUSE:
         return run.failure.location, ""
-    if run.symptom is Symptom.GRADIENT and fault.mistake in IN_ONE_LINE:
-        lines = run.trace(run.wrong(run.grads, run.graph.grads)[0])
-        if fault.mistake != "overwrites":  # go back past the lines that sound operations run too
-            others = [form for form in checks.sound if form.operation != fault.operation]
-            shared = {line for form in others for line in EngineRun(engine, form(X, Y)).trace()}
-            lines = [line for line in lines if line not in shared]
-        if lines:
-            return lines[-1], "That gradient comes from"
+    is_in_one_line = run.symptom is Symptom.GRADIENT and fault.mistake in IN_ONE_LINE
+    if is_in_one_line and (lines := _lines_behind_gradient(fault, checks)):
+        return lines[-1], "That gradient comes from"
     forms = [n.form for n in run.graph.nodes if n.form and n.form.operation == fault.operation]
     if forms:
         method: Accessor = engine.methods.get(forms[0], forms[0].method)
@@ -176,6 +171,17 @@ def _line_of(fault: EngineFault, checks: Checks) -> tuple[Location | None, str]:
         return None, ""
     code = function.__code__
     return Location.at(code.co_filename, code.co_firstlineno), "It shows in the method at"
+
+
+def _lines_behind_gradient(fault: EngineFault, checks: Checks) -> list[Location]:
+    """The lines run until the wrong gradient is written, but for those of sound operations."""
+    run = fault.run
+    lines = run.trace(run.wrong(run.grads, run.graph.grads)[0])
+    if fault.mistake == "overwrites":  # a line that all operations share may do that
+        return lines
+    others = [form for form in checks.sound if form.operation != fault.operation]
+    shared = {line for form in others for line in EngineRun(checks.engine, form(X, Y)).trace()}
+    return [line for line in lines if line not in shared]
 
 
 def _notes(checks: Checks) -> Iterator[str]:

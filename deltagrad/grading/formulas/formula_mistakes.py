@@ -100,13 +100,18 @@ def _candidates(
         yield "new-value", words, yours, [p[old] + p.truth for p in points]
         rates = [p["R"] for p in points]
         yield "no-rate", "The learning rate R is missing.", times(yours, rates), right
+    yield from _other_symbols(tree, points, right)
+    if not f.is_softmax:
+        yield from _other_slopes(points, used, yours, beside_slope)
+    yield from compare.factors(yours, right, _usual_factors(points))
+
+
+def _other_symbols(tree: Tree, points: list[Point], right: Series) -> Iterator[Candidate]:
+    used, notation = tree.labels(), points[0].question.notation
     for name, swaps, words in _SWAPS:
         if used & set(swaps) and set(swaps.values()) <= set(points[0].symbols):
             mended = swapped(tree, swaps)
             yield name, words.format(z=_argument(notation)), [at(mended, p) for p in points], right
-    if not f.is_softmax:
-        yield from _other_slopes(points, used, yours, beside_slope)
-    yield from compare.factors(yours, right, _usual_factors(points))
 
 
 def _other_slopes(

@@ -50,13 +50,19 @@ def _subscripts(tree: Tree, *names: str) -> list[str]:
     return [n.sub for n in tree.walk("symbol") if n.sub and _SYNONYMS.get(n.name, n.name) in names]
 
 
+def _summed_over(tree: Tree) -> set[str]:
+    """The subscripts that sums run over. A bare Σ runs over k and that of its δ, but never j."""
+    summed: set[str] = set()
+    for total in tree.walk("sum"):
+        summed |= {total.sub} if total.sub else {*_subscripts(total, "δ"), "k"} - {"j"}
+    return summed
+
+
 def own_subscript(tree: Tree, kind: str, left: Tree) -> str:
     """What the student calls the unit in question: as the left side does, or the first symbol."""
     if left.name in ("δ", "T", "b", "ΔT", "Δb") and left.sub:
         return left.sub
-    summed: set[str] = set()
-    for total in tree.walk("sum"):
-        summed |= {total.sub} if total.sub else {*_subscripts(total, "δ"), "k"} - {"j"}
+    summed = _summed_over(tree)
     others = {"weight-update": {"o", "y"}, "hidden-delta": {"δ"}}.get(kind, set())
     found = [sub for sub in _subscripts(tree, *{*_OF_A_UNIT, "y"} - others) if sub not in summed]
     if not found and kind == "hidden-delta" and "j" in summed:  # Σ_j δ_j w_ij is about unit i

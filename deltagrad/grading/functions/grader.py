@@ -135,10 +135,7 @@ class _FunctionGrader:
         broken = wrong[-1] if is_endless else next((a for a in wrong if not a.figures), None)
         found = mistakes_in(attempts)
         if broken and not found and (is_endless or broken is wrong[0]):
-            (summary, location), stages = self.why_no_figures(broken), self.stages(attempts)
-            if self.depth is None and all(stages[name] for name in self.panel if name != "deeper"):
-                summary += "\nIf the task is for one hidden layer only, pass hidden_layers=1."
-            return Verdict(summary, ["unknown"], broken.case, location=location)
+            return self.verdict_without_figures(broken, self.stages(attempts))
         names = [variant.name for variant in found] or ["unknown"]
         # The smallest shapes that fail, but those with a layer of one unit last: it hides much.
         shapes = {tuple(a.case.sizes): networks.irregular(a.case) for a in wrong if a.figures}
@@ -152,6 +149,13 @@ class _FunctionGrader:
         name = shown.differences(shown.case.right)[0]
         figure = name[0] + subscript(*name[1:]), shown.figures[name], shown.case.right[name]
         return Verdict(summary, names, shown.case, *figure, location=location)
+
+    def verdict_without_figures(self, broken: FunctionRun, stages: dict[str, bool]) -> Verdict:
+        """The code crashes, hangs or returns the wrong thing, perhaps only on deeper networks."""
+        summary, location = self.why_no_figures(broken)
+        if self.depth is None and all(stages[name] for name in self.panel if name != "deeper"):
+            summary += "\nIf the task is for one hidden layer only, pass hidden_layers=1."
+        return Verdict(summary, ["unknown"], broken.case, location=location)
 
     def why_no_figures(self, attempt: FunctionRun) -> tuple[str, Location | None]:
         if failure := attempt.failure:

@@ -59,18 +59,16 @@ def load(
     spaces = {}
     with _own_modules_first(files):
         for path in [path for path in programs if needs[path]] or programs:
-            module = ModuleType("__main__" if is_notebook(path) else "handin")
-            module.__file__, module.__package__ = str(path), path.parent.name
-            sys.modules[module.__name__] = module  # dataclasses and pickle look for it there
-            spaces[path] = vars(module)
+            spaces[path] = _new_namespace(path)
             for node, place in programs[path].items():
                 key, needed = f"{place}, column {node.col_offset}", node in needs[path]
                 if key in skipped:
                     notes.append(f"Left out, as it crashed or hung: {place}.")
-                if key in skipped or (not needed and _is_self_test(node, spaces[path])):
+                    continue
+                if not needed and _is_self_test(node, spaces[path]):
                     continue
                 allowed = max(MOMENT, seconds / 2) if needed else MOMENT
-                imports = any(isinstance(n, ast.Import | ast.ImportFrom) for n in ast.walk(node))
+                imports = _has_import(node)
                 spare = MAX_IMPORT_SECONDS if imports else GRACE
                 report(allowed + spare, statement=key, needed=needed)
                 start = time.process_time()
@@ -80,6 +78,14 @@ def load(
                 if needed and not imports:
                     seconds -= time.process_time() - start
     return spaces
+
+
+def _new_namespace(path: Path) -> Namespace:
+    """The globals of an empty module for this file."""
+    module = ModuleType("__main__" if is_notebook(path) else "handin")
+    module.__file__, module.__package__ = str(path), path.parent.name
+    sys.modules[module.__name__] = module  # dataclasses and pickle look for it there
+    return vars(module)
 
 
 @contextmanager
@@ -134,6 +140,10 @@ def _run(node: ast.stmt, file: str, space: Namespace, seconds: float) -> str:
             if is_data and (is_own or isinstance(old, ModuleType)):
                 space[name] = old
     return ""
+
+
+def _has_import(node: ast.stmt) -> bool:
+    return any(isinstance(part, ast.Import | ast.ImportFrom) for part in ast.walk(node))
 
 
 def _is_self_test(node: ast.stmt, space: Namespace) -> bool:

@@ -54,11 +54,11 @@ class LearnersLayer:
 
     def _match_arguments(self) -> None:
         """Beside dout, an object's backward pass may want its input again, or a loss's targets."""
-        given, parameters = list(self.inputs.arguments), signature(self.second).parameters
-        wanted = [name for name, p in parameters.items() if p.default is p.empty]
+        given, wanted = list(self.inputs.arguments), _required_arguments(self.second)
         targets = [name for name in given if TARGETS.search(name)] or given[1:]
+        has_several = len(wanted) > 1 or len(given) > 1  # a lone argument is dout, by any name
         for name in wanted:
-            if RATE.search(name) or (name in given and (wanted[1:] or given[1:])):
+            if RATE.search(name) or (name in given and has_several):
                 self.supplied[name] = name
             elif targets and TARGETS.search(name):
                 self.supplied[name] = targets[-1]
@@ -133,6 +133,10 @@ def _forward_pass(layer: Any) -> Any:
     if forward and signature(forward).parameters != signature(layer.__call__).parameters:
         return forward
     return layer.__call__
+
+
+def _required_arguments(function: Any) -> list[str]:
+    return [name for name, p in signature(function).parameters.items() if p.default is p.empty]
 
 
 def _copied(argument: Any) -> Any:

@@ -6,6 +6,7 @@ the one that gives the wrong result.
 """
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from deltagrad.recording import rules
 from deltagrad.recording.hooks import Listener
 from deltagrad.recording.instrument import instrumenting_functions
 from deltagrad.recording.recorder import as_array
-from deltagrad.recording.tape import Addresses, CallSite, Entry, SourceSite
+from deltagrad.recording.tape import Addresses, CallSite, Entry, Mask, SourceSite
 from deltagrad.runner import guarded, innermost
 
 OUTSIDE = CallSite(SourceSite(Location("", 0), 0, "", "", (), False), ())  # our own reading
@@ -54,19 +55,10 @@ def wrong_lines(
         factors = backward.gradient_for(entry)[1] if backward.is_gradient(entry) else np.zeros(1)
         return bool(np.any(np.isclose(factors, 1) if is_scaled or has_dout else factors > 0))
 
-    # Go back from the result, but not past a right gradient or into the forward pass.
-    reached, suspect = tape.mask(results), tape.mask()
-    for entry in reversed(tape.within(backward.replay.live & ~backward.forward)):
-        if reached[entry.out].any() and not is_right(entry):
-            suspect[entry.out] = True
-            reached |= tape.mask(*entry.inputs)
+    suspect = _suspects(backward, results, is_right)
     carries = tape.downstream(tape.mask(above)) if has_dout else suspect
-    named = [entry for entry in backward.entries if GRADIENT_NAME.match(name(entry))]
-    named = [entry for entry in named if (suspect & carries)[entry.out].any()]
-    if named and is_scaled:  # it may be scaled last, as in `dx /= n`
-        variable = name(named[0]).partition("[")[0]
-        named = [entry for entry in reversed(named) if name(entry).partition("[")[0] == variable]
-    blamed = named[0] if named else last
+    wrong_entries = [entry for entry in backward.entries if (suspect & carries)[entry.out].any()]
+    blamed = _named_as_gradient(wrong_entries, name, is_scaled) or last
     source = backward.source(blamed, carries) if blamed.rule is rules.MULTIPLY else None
     if source and is_right(source) and not backward.is_total(source):
         blamed = source  # it goes on with only some of a gradient's terms
@@ -75,6 +67,30 @@ def wrong_lines(
         return []
     behind = tape.within(suspect & backward.replay.live & tape.upstream(tape.mask(blamed.out)))
     return list(dict.fromkeys(line_of(backward, entry.site) for entry in [blamed, *behind]))
+
+
+def _suspects(
+    backward: BackwardPass, results: Addresses, is_right: Callable[[Entry], bool]
+) -> Mask:
+    """Go back from the results, but not past a right gradient or into the forward pass."""
+    tape = backward.tape
+    reached, suspect = tape.mask(results), tape.mask()
+    for entry in reversed(tape.within(backward.replay.live & ~backward.forward)):
+        if reached[entry.out].any() and not is_right(entry):
+            suspect[entry.out] = True
+            reached |= tape.mask(*entry.inputs)
+    return suspect
+
+
+def _named_as_gradient(
+    entries: list[Entry], name: Callable[[Entry], str], is_scaled: bool
+) -> Entry | None:
+    """The first with a name such as `dvar`, or for a wrong scale the last that sets that name."""
+    named = [entry for entry in entries if GRADIENT_NAME.match(name(entry))]
+    if named and is_scaled:  # it may be scaled last, as in `dx /= n`
+        variable = name(named[0]).partition("[")[0]
+        named = [entry for entry in reversed(named) if name(entry).partition("[")[0] == variable]
+    return named[0] if named else None
 
 
 def _recorded(

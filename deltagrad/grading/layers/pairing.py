@@ -6,6 +6,7 @@ is a wrong gradient of the first array that still lacks one.
 """
 
 import re
+from collections.abc import Container
 from itertools import product
 from typing import NamedTuple
 
@@ -56,14 +57,13 @@ class Check(NamedTuple):
 
 def check_gradients(objective: WeightedOutputs) -> tuple[list[Check], list[AccessPath]]:
     """The check of each gradient, and the arrays that should have one and have none."""
-    layer, gradients = objective.layer, _both_passes(objective)
+    layer, (returned, held) = objective.layer, _both_passes(objective)
     arguments = list(filter(_is_float, layer.arguments()))
-    parameters = _parameters(objective, gradients)
-    updates_itself = any(g.is_new for g in gradients if g.name in parameters and not g.is_returned)
-    gradients = [g for g in gradients if g.is_returned or g.name not in parameters]
+    parameters = _parameters(objective, returned + held)
+    updates_itself = any(g.is_new for g in held if g.name in parameters)
+    gradients = returned + [g for g in held if g.name not in parameters]
     paths, checks = [*arguments, *parameters.values()], dict[int, Check]()  # by id
-    arrays = [path for path in paths if read(path).ndim]
-    wanted = [path for path in arrays if not _is_fixed(path)] or arrays[:1]
+    wanted = _needing_gradients(paths)
 
     def pair(path: AccessPath, gradient: Gradient, only_if_right: bool = False) -> None:
         if id(path) not in checks and all(c.gradient is not gradient for c in checks.values()):
@@ -71,7 +71,7 @@ def check_gradients(objective: WeightedOutputs) -> tuple[list[Check], list[Acces
             if check.outcome is True or not only_if_right:
                 checks[id(path)] = check
 
-    for path, gradient in _in_order(arguments, gradients, layer.is_pair):
+    for path, gradient in _in_order(arguments, returned, layer.is_pair):
         pair(path, gradient)
     for gradient, path in product(gradients, paths):
         if _is_named_for(gradient, path):
@@ -80,26 +80,22 @@ def check_gradients(objective: WeightedOutputs) -> tuple[list[Check], list[Acces
     for gradient, path in product(unplaced, wanted):
         pair(path, gradient, only_if_right=True)
     for gradient in unplaced:
-        alike = [path for path in wanted if read(path).size == gradient.after.size]
-        if not gradient.is_returned:  # what is kept may be anything else, such as a velocity
-            alike = [path for path in alike if str(path) in parameters and not updates_itself]
-        elif gradient.after.ndim:
-            alike += wanted
-        for path in alike:
+        # What a layer that updates itself keeps may be anything else, such as a velocity.
+        for path in _meant_for(gradient, wanted, () if updates_itself else parameters):
             pair(path, gradient)
     lacking = [p for p in wanted if id(p) not in checks and objective.depends_on(p)]
     return [checks[id(path)] for path in paths if id(path) in checks], lacking
 
 
-def _both_passes(objective: WeightedOutputs) -> list[Gradient]:
-    """All that may be a gradient."""
+def _both_passes(objective: WeightedOutputs) -> tuple[list[Gradient], list[Gradient]]:
+    """All that may be a gradient: what the backward pass returns, and what the layer then holds."""
     layer = objective.layer
     with objective.snapshot:
         outputs = guarded(layer.forward)
         before = {str(path): read(path) for path in layer.attributes()}
         returned = guarded(layer.backward, list(map(like, outputs, objective.douts)))
         held = [Gradient(str(p), read(p), before.get(str(p)), False) for p in layer.attributes()]
-        return [Gradient(str(path), read(path), None, True) for path in returned] + held
+        return [Gradient(str(path), read(path), None, True) for path in returned], held
 
 
 def _parameters(objective: WeightedOutputs, gradients: list[Gradient]) -> dict[str, AccessPath]:
@@ -109,11 +105,27 @@ def _parameters(objective: WeightedOutputs, gradients: list[Gradient]) -> dict[s
     return {str(path): path for path in wanted if objective.depends_on(path)}
 
 
+def _needing_gradients(paths: list[AccessPath]) -> list[AccessPath]:
+    """The arrays that are not targets, masks or the like; or else the first array."""
+    arrays = [path for path in paths if read(path).ndim]
+    return [path for path in arrays if not _is_fixed(path)] or arrays[:1]
+
+
+def _meant_for(
+    gradient: Gradient, wanted: list[AccessPath], parameters: Container[str]
+) -> list[AccessPath]:
+    """The arrays that it may be a wrong gradient of, the likeliest first."""
+    alike = [path for path in wanted if read(path).size == gradient.after.size]
+    if not gradient.is_returned:
+        return [path for path in alike if str(path) in parameters]
+    return alike + wanted if gradient.after.ndim else alike
+
+
 def _in_order(
-    arguments: list[AccessPath], gradients: list[Gradient], is_pair: bool
+    arguments: list[AccessPath], returned: list[Gradient], is_pair: bool
 ) -> list[tuple[AccessPath, Gradient]]:
     """The gradients that are returned by position, each with its argument, if they match up."""
-    listed = [g for g in gradients if g.is_returned and re.fullmatch(r"\[[^']*", g.name)]
+    listed = [g for g in returned if re.fullmatch(r"\[[^']*", g.name)]
     arrays = [path for path in arguments if read(path).ndim]
     outside_dicts = [path for path in arrays if "['" not in str(path)]
     for paths in outside_dicts, arrays, arguments:
