@@ -10,7 +10,7 @@ import nn
 from autograd import Diagram
 from autograd.views import Document, Equation, Heading, Prose, with_fractions
 from deltagrad.explaining.factors import ChainRulePaths, Factor
-from deltagrad.lesson.formula_table import LOSS_FORMULAS, Line, formulas_of, substitute
+from deltagrad.lesson.formula_table import LOSS_FORMULAS, Line, formulas_of, offset_word, substitute
 from deltagrad.lesson.setup import require_answerable
 from deltagrad.lesson.worked_step import WorkedStep
 from nn import lecture
@@ -83,7 +83,7 @@ class Derivation(Document):
         self.result = self.steps[-1].right
         self.factors: list[Factor] = paths.factors if paths else []
         self._paths = paths
-        title = Heading(Prose(TITLES[what].format(offset=notation.offset_word)))
+        title = Heading(Prose(TITLES[what].format(offset=offset_word(notation))))
         legend = Prose(_legend(what, f, loss, notation, self.steps))
         super().__init__(title, legend, *self.steps, *(paths.blocks() if paths else []))
 

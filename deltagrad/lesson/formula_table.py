@@ -164,3 +164,9 @@ LOSS_FORMULAS = {
 def substitute(formula: str, **texts: str) -> str:
     """The formula with other text in place of single letters, as in `substitute(f, o="o₄")`."""
     return re.sub(r"\b[a-z](?![A-Za-z_])", lambda letter: texts.get(letter[0], letter[0]), formula)
+
+
+def offset_word(notation: Notation, plural: bool = False) -> str:
+    """What a notation calls the number that shifts a unit."""
+    one, several = ("threshold", "thresholds") if notation.offset_sign > 0 else ("bias", "biases")
+    return several if plural else one

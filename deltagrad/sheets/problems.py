@@ -8,7 +8,7 @@ import nn
 from autograd import Diagram
 from autograd.views import Document, Prose, figure, subscript
 from deltagrad.explaining.solution import Solution, legend_in_prose
-from deltagrad.lesson.formula_table import LOSS_FORMULAS, formulas_of
+from deltagrad.lesson.formula_table import LOSS_FORMULAS, formulas_of, offset_word
 from deltagrad.lesson.setup import Setup
 from deltagrad.lesson.worked_step import WorkedStep
 from deltagrad.sheets.generate import Shape, generate
@@ -78,11 +78,11 @@ def _question(step: WorkedStep) -> Document:
     paragraphs = [
         _definitions(step),
         f"Weights: {_given(weights)}",
-        f"{notation.offset_plural.capitalize()}: {_given(offsets)}",
+        f"{offset_word(notation, plural=True).capitalize()}: {_given(offsets)}",
         f"Example: {_given(inputs)}, with {_given(targets)}",
         f"Take one step of backpropagation with $R = {figure(step.rate or 0.0)}$. Find (1) each "
         "unit's output, (2) the error, (3) each output $δ$, (4) each hidden $δ$ and (5) the "
-        f"new weights and {notation.offset_plural}. Carry three decimals or more.",
+        f"new weights and {offset_word(notation, plural=True)}. Carry three decimals or more.",
     ]
     return Document(*map(Prose, paragraphs))
 

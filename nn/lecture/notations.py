@@ -13,7 +13,6 @@ class Notation:
 
     name: str
     offset: str  # the symbol of what shifts a unit: T or b
-    offset_word: str  # "threshold" or "bias"
     offset_sign: int  # the offset is this times T
     delta_sign: int  # δ is this times the first lecture's δ
     net: str  # what δ is a derivative by: net = Σ w x, or z = Σ w x + b
@@ -21,11 +20,6 @@ class Notation:
     delta_definition: str  # the right side of δ = …
     weight_update: str  # the right side of Δw = …
     offset_update: str  # the right side of ΔT = … or Δb = …
-
-    @property
-    def offset_plural(self) -> str:
-        """The plural of `offset_word`."""
-        return self.offset_word + ("es" if self.offset_word.endswith("s") else "s")
 
     @property
     def net_includes_offset(self) -> bool:
@@ -51,9 +45,9 @@ class Notation:
 
 
 NOTATIONS = {notation.name: notation for notation in (
-    Notation("threshold", "T", "threshold", +1, +1, "net", "net − T", "−∂E/∂net", "R δ x", "−R δ"),
-    Notation("bias", "b", "bias", -1, +1, "net", "net + b", "−∂E/∂net", "R δ x", "R δ"),
-    Notation("gradient", "b", "bias", -1, -1, "z", "z", "∂E/∂z", "−R δ x", "−R δ"),
+    Notation("threshold", "T", +1, +1, "net", "net − T", "−∂E/∂net", "R δ x", "−R δ"),
+    Notation("bias", "b", -1, +1, "net", "net + b", "−∂E/∂net", "R δ x", "R δ"),
+    Notation("gradient", "b", -1, -1, "z", "z", "∂E/∂z", "−R δ x", "−R δ"),
 )}  # fmt: skip
 
 

@@ -12,7 +12,7 @@ from deltagrad.grading.formulas.compare_values import Candidate, Finding, Series
 from deltagrad.grading.formulas.network import Point, Question, point
 from deltagrad.grading.formulas.symbols import swapped
 from deltagrad.grading.formulas.tree import Tree, at, slope
-from deltagrad.lesson.formula_table import formulas_of
+from deltagrad.lesson.formula_table import formulas_of, offset_word
 from deltagrad.lesson.setup import suits
 from nn.lecture import BY_NAME, LOSSES, NOTATIONS, Notation
 
@@ -95,7 +95,7 @@ def _candidates(
         yield "no-slope", "The factor f′, the activation's slope, is missing.", yours, beside_slope
     if question.is_update:
         old = question.asked.removeprefix("Δ")
-        what = "weight" if kind == "weight-update" else notation.offset_word
+        what = "weight" if kind == "weight-update" else offset_word(notation)
         words = f"It is the new {what}, {old} + Δ{old}. Give only the change."
         yield "new-value", words, yours, [p[old] + p.truth for p in points]
         rates = [p["R"] for p in points]

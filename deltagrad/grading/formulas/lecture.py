@@ -19,6 +19,7 @@ from deltagrad.grading.formulas.parser import parse
 from deltagrad.grading.formulas.tokens import sides
 from deltagrad.grading.formulas.tree import CONSTANTS, Tree, Unreadable, at
 from deltagrad.grading.verdict import Verdict
+from deltagrad.lesson.formula_table import offset_word
 from deltagrad.lesson.setup import require_answerable, suits
 from deltagrad.mistakes import MISTAKES, hint
 from nn import Module, lecture
@@ -55,7 +56,7 @@ def check_formula(
     sources = {} if net is None else lecture.wiring_of(net, as_built=True).sources
     legend = (
         f"The symbols are t (target), o (output), x (input), net, {style.offset} "
-        f"({style.offset_word}), z (the activation's argument), δ or delta, w and R (or η). "
+        f"({offset_word(style)}), z (the activation's argument), δ or delta, w and R (or η). "
         "The unit is j, i feeds it, and Σ or sum runs over the units k that it feeds."
     )
     return compare.mark(formula, lambda s: _Answer(s, asked, sources).verdict(), legend, True)

@@ -8,6 +8,7 @@ from typing import Any
 from autograd.views import subscript
 from deltagrad.explaining.derivation import derive
 from deltagrad.grading.formulas import check_derivative, check_formula
+from deltagrad.lesson.formula_table import offset_word
 from deltagrad.mistakes import hint
 from deltagrad.sheets.problems import Problem
 from deltagrad.site.worker import practice_setup as setups
@@ -152,5 +153,5 @@ def _formulas(problem: Problem) -> dict[str, dict[str, Any]]:
         if not f.is_softmax:
             slopes[f"f′, the slope of {f}"] = {"question": "slope", "activation": f}
     asked["Δw, the change in a weight"] = {"question": "weight-update"}
-    change = f"Δ{step.notation.offset}, the change in a {step.notation.offset_word}"
+    change = f"Δ{step.notation.offset}, the change in a {offset_word(step.notation)}"
     return asked | {change: {"question": "threshold-update"}} | slopes

@@ -10,6 +10,7 @@ from typing import Any
 
 import nn
 from autograd.views import subscript
+from deltagrad.lesson.formula_table import offset_word
 from deltagrad.lesson.setup import SLOPED, Setup
 from deltagrad.lesson.worked_step import WorkedStep
 from deltagrad.numerals import parse_number
@@ -78,7 +79,7 @@ def boxes(chosen: Choices) -> list[dict[str, Any]]:
         return {"name": name, "label": symbol + subscript(*units), "group": group}
 
     weights, example = "Weights (w₁₄ leads from unit 1 to unit 4)", "Inputs, targets and rate"
-    offsets = notation.offset_plural.capitalize()
+    offsets = offset_word(notation, plural=True).capitalize()
     return [
         *(box(weights, "w", i, j) for a, b in pairwise(layers) for i in a for j in b),
         *(box(offsets, notation.offset, j) for layer in layers[1:] for j in layer),

@@ -8,6 +8,7 @@ import numpy as np
 
 from autograd import UndefinedError
 from deltagrad import datasets
+from deltagrad.lesson.formula_table import offset_word
 from deltagrad.widgets.playground import links, run_history, settings
 from deltagrad.widgets.playground.advice import advice
 from deltagrad.widgets.playground.points import EDGE
@@ -85,7 +86,7 @@ class PlaygroundView:
                 notation.offset + p.label[1:] if p in self._thresholds else p.label
                 for p in session.objective.parameters
             ],
-            "notation": vars(notation),
+            "notation": vars(notation) | {"offset_word": offset_word(notation)},
             "link": links.link(session),
             "python": links.python(session),
             "train": self.train,
