@@ -17,6 +17,7 @@ from deltagrad.grading.formulas import check_formula
 from deltagrad.grading.formulas.parser import parse
 from deltagrad.grading.formulas.tokens import normalise, sides
 from deltagrad.grading.formulas.tree import at
+from deltagrad.lesson.formula_table import sigmoid_slope_at_output
 from deltagrad.logic.boolean import TruthTable
 from deltagrad.sheets import problems
 from deltagrad.sheets.marking import mark, mark_figures
@@ -117,7 +118,8 @@ def by_hand(deltas: Any) -> Outcome:
     for j, found in marks.units.items():
         o, n = step.state.o[j], subscript(j)
         slope, error = f"o{n} (1 − o{n})", "(t₅ − o₅)" if j == 5 else f"δ₅ w{n}₅"
-        alone = {o * (1 - o): slope, step.delta[j] / (o * (1 - o)): error}
+        steepness = sigmoid_slope_at_output(o)
+        alone = {steepness: slope, step.delta[j] / steepness: error}
         near = {v: f"Your δ{n} is {alone[v]} alone. A factor is missing." for v in alone}
         slip = _slip(found, marks, f"Check the sign: δ{n} has that of {error}.", near)
         if found.status == "wrong" and (slip or not found.mistake):

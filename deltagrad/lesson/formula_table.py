@@ -40,6 +40,11 @@ class ActivationFormulas:
         return f"({slope})" if re.search("[+−]", outside_brackets) else slope
 
 
+def sigmoid_slope_at_output(o: float) -> float:
+    """σ′ from the unit's output, as it is worked on paper."""
+    return o * (1 - o)
+
+
 _FLAT = [("0", "it is flat on both sides of the jump")]
 
 ACTIVATION_FORMULAS = {
@@ -54,7 +59,7 @@ ACTIVATION_FORMULAS = {
         statement="$f(z) = σ(z) = {f}$",
         short_f="σ(z)",
         has_short_slope=True,
-        slope_from_output=lambda o: o * (1 - o),
+        slope_from_output=sigmoid_slope_at_output,
     ),
     "tanh": ActivationFormulas(
         "sinh(z) / cosh(z)",

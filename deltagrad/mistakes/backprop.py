@@ -9,7 +9,7 @@ send δ back through the new weights.
 from dataclasses import replace
 from math import fsum
 
-from deltagrad.lesson.formula_table import formulas_of
+from deltagrad.lesson.formula_table import formulas_of, sigmoid_slope_at_output
 from deltagrad.mistakes.variants import RIGHT, Only, OutputRule, Part, Quantity, Variant, WrongSlope
 from nn import lecture
 from nn.lecture import ACTIVATIONS, Numbers, Pass, PlainNetwork, Unit, activation_of, forward
@@ -108,7 +108,7 @@ def _at_outputs(
     elif rule is OutputRule.DIFFERENCE:
         delta = {k: t[k] - o[k] for k in t}
     elif rule is OutputRule.SIGMOID_RULE:
-        delta = {k: (t[k] - o[k]) * (o[k] * (1 - o[k])) for k in t}
+        delta = {k: (t[k] - o[k]) * sigmoid_slope_at_output(o[k]) for k in t}
     else:
         delta = lecture.output_deltas(network, state, t, rule or loss)
     return error, {k: variant.output_factor * d for k, d in delta.items()}

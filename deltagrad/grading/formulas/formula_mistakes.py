@@ -12,7 +12,7 @@ from deltagrad.grading.formulas.compare_values import Candidate, Finding, Series
 from deltagrad.grading.formulas.network import Point, Question, point
 from deltagrad.grading.formulas.symbols import swapped
 from deltagrad.grading.formulas.tree import Tree, at, slope
-from deltagrad.lesson.formula_table import formulas_of, offset_word
+from deltagrad.lesson.formula_table import formulas_of, offset_word, sigmoid_slope_at_output
 from deltagrad.lesson.setup import suits
 from nn.lecture import BY_NAME, LOSSES, NOTATIONS, Notation
 
@@ -177,5 +177,5 @@ def _other_losses(
             words += " With this loss f′ cancels: it is an extra factor."
         yield mistake, words, yours, theirs
     if question.activation.is_softmax:
-        theirs = [_beside_delta(p) * _error(p) * p["o_j"] * (1 - p["o_j"]) for p in points]
+        theirs = [_beside_delta(p) * _error(p) * sigmoid_slope_at_output(p["o_j"]) for p in points]
         yield "wrong-loss", "That is for squared error on a sigmoid unit.", yours, theirs

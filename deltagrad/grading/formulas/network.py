@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import autograd
 from autograd import Value
 from deltagrad.grading.formulas.tree import CONSTANTS, Tree, Unreadable, as_float, evaluate, slope
+from deltagrad.lesson.formula_table import sigmoid_slope_at_output
 from nn.lecture import Activation, Notation
 
 ASKED = {
@@ -143,7 +144,7 @@ def point(question: Question, draw: Draw) -> Point:
         if draw.is_round and question.is_update and (steepness := slope(f, z.data)):
             deltas = [deltas[0] / (steepness * w_out[0].data)] + [0.0] * (len(deltas) - 1)
         # This error gives each δ_k the size that was drawn. The symbol t is unrelated to it.
-        minus_dE_do = [d / (o_k.data * (1 - o_k.data)) for d, o_k in zip(deltas, outputs)]
+        minus_dE_do = [d / sigmoid_slope_at_output(o_k.data) for d, o_k in zip(deltas, outputs)]
         error = -autograd.dot(outputs, minus_dE_do)
     else:  # it is the last of the outputs
         if f.is_softmax:

@@ -15,7 +15,7 @@ import nn
 from deltagrad.grading.models.numbers import Floats, Indices, Mask
 from deltagrad.grading.models.student import Rows, StudentModel
 from deltagrad.lesson.setup import SLOPED
-from nn.lecture import ACTIVATIONS, PlainNetwork, Unit
+from nn.lecture import ACTIVATIONS, PlainNetwork, Unit, forward
 
 
 @dataclass(frozen=True)
@@ -64,12 +64,11 @@ class Layout:
         thresholds = [(layer.thresholds(values) + 0.0).tolist() for layer in self.layers]
         return nn.MLP.from_weights(weights, thresholds, None, [*hidden, "sigmoid"][0], output)
 
-    def signals(self, values: Floats, X: Rows) -> list[Floats]:
-        """Each layer's outputs, as [unit][row]."""
-        signals = [np.array(X).T]
-        for layer in self.layers:
-            signals.append(activate(layer.activation, layer.z(values, signals[-1])))
-        return signals[1:]
+    def outputs(self, values: Floats, X: Rows) -> Rows:
+        """What that network gives for each row of X."""
+        network = self.network(values)
+        passes = (forward(network, x, {}) for x in X)
+        return [[state.o[k] for k in network.outputs] for state in passes]
 
     def change(self, before: PlainNetwork, after: PlainNetwork, count: int) -> Floats:
         """How each of the `count` parameters moves. A shared bias takes all its units' changes."""
@@ -117,7 +116,7 @@ def _find_layout(student: StudentModel) -> Layout | None:
 
     def reproduces(layout: Layout) -> bool:
         pairs = zip(checks, outputs)
-        return all(np.allclose(layout.signals(*at)[-1].T, o, 2e-4, 2e-4) for at, o in pairs)
+        return all(np.allclose(layout.outputs(*at), o, 2e-4, 2e-4) for at, o in pairs)
 
     tries = 3 if count < 300 else 1
     for trial in range(50):

@@ -13,7 +13,7 @@ from deltagrad.grading.models.layout import Layout, activate
 from deltagrad.grading.models.numbers import Floats, Mask
 from deltagrad.grading.models.student import Rows, StudentModel
 from deltagrad.mistakes import RIGHT, Variant, backpropagate, is_well_conditioned
-from nn.lecture import PlainNetwork, minus_dE_do
+from nn.lecture import PlainNetwork, forward, minus_dE_do
 
 SQUARES, BINARY, CLASSES = "squared_error", "binary_cross_entropy", "cross_entropy"
 COUNT = 12  # of trials
@@ -87,12 +87,13 @@ class Trials:
                 break
             values = values.round(1 if np.abs(values).min() > 0.05 else 2)
             X = np.round(X, 1).tolist()
+            network = self.layout.network(values)
             if relus and index % 2 == 0:
-                depth = relus[index // 2 % len(relus)]
-                first, *later = self.layout.signals(values, X[:1])[depth:]
-                if first.all() or not all(outputs.any() for outputs in later[:-1]):
+                depth, o = relus[index // 2 % len(relus)], forward(network, X[0], {}).o
+                first, *later = ([o[j] for j in units] for units in network.layers()[depth + 1 :])
+                if all(first) or not all(map(any, later[:-1])):
                     continue
-            if all(is_well_conditioned(self.layout.network(values), x, MAX_Z) for x in X):
+            if all(is_well_conditioned(network, x, MAX_Z) for x in X):
                 break
         return values, X
 
