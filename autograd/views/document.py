@@ -86,7 +86,7 @@ class Listing:
 
 @dataclass(frozen=True)
 class Picture:
-    """A diagram. HTML holds it; LaTeX and Markdown name its `file`, which the caller writes."""
+    """A diagram on a printed sheet. HTML holds it; LaTeX names a `file` that the caller writes."""
 
     diagram: Diagram
     file: str
@@ -95,7 +95,7 @@ class Picture:
 
 @dataclass(frozen=True)
 class Blanks:
-    """Boxes to write answers in, each labelled with one of our own formulas."""
+    """Boxes for the answers on a printed sheet, each labelled with one of our own formulas."""
 
     labels: Sequence[str]
 
@@ -183,10 +183,7 @@ def _text(part: Part, spell: Callable[[str], str]) -> str:
             return "\n".join("  ".join(map(str.rjust, line, widths)).rstrip() for line in lines)
         case Listing(code):
             return indent(spell(code), "  ")
-        case Blanks(labels):
-            return "\n".join(spell(f"{label} =") for label in labels)
-        case Picture():
-            return ""
+    assert isinstance(part, str), "a Picture or Blanks is for HTML and LaTeX only"
     return spell(part)
 
 
@@ -256,10 +253,7 @@ def _markdown(part: Part) -> str:
         case Listing(code):
             fence = max(re.findall("`+", code), key=len, default="") + "```"
             return f"{fence}\n{code}\n{fence}"
-        case Picture(_, file):
-            return f"![Diagram]({file})"
-        case Blanks(labels):
-            return "\n".join(f"- ${math(label).latex} =$" for label in labels)
+    assert isinstance(part, str), "a Picture or Blanks is for HTML and LaTeX only"
     return re.sub(r"[\\`*_\[\]<>#|$&~=+-]", r"\\\g<0>", part).replace("\n", "  \n")
 
 
