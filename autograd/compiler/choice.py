@@ -14,7 +14,7 @@ from autograd.compiler.forms import tile_rows
 from autograd.compiler.forms.array_form import ArrayForm
 from autograd.compiler.forms.float_form import FloatForm
 from autograd.compiler.plan import SUMS, Plan
-from autograd.compiler.recording import Recording
+from autograd.compiler.recording import RecordedGraph
 from autograd.selection import EQUALS, INDEX
 
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ class Forms:
         return self._compiling / saved if saved > 0 else inf
 
 
-def forms_of(recording: Recording, asked: str) -> Forms:
+def forms_of(recording: RecordedGraph, asked: str) -> Forms:
     """New forms, or those of an equal graph: networks from different seeds share their code."""
     size = len(recording.steps) + len(recording.parameters) + len(recording.captured)
     # A user's own operation may read a variable, so its rules need not give the same code twice.

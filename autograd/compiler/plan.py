@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from autograd import ops
-from autograd.compiler.recording import CompileError, Recording
+from autograd.compiler.recording import CompileError, RecordedGraph
 from autograd.ops import Op
 from autograd.probability import MAX, SOFTMAX, SOFTMAX_NLL
 from autograd.support.formula import SYMBOLS, Formula, Term, is_number
@@ -55,7 +55,7 @@ class Group(NamedTuple):
 class Plan:
     """A recording, with what has been found out about it."""
 
-    def __init__(self, recording: Recording) -> None:
+    def __init__(self, recording: RecordedGraph) -> None:
         self.recording = recording
         self.parameters = {node: i for i, node in enumerate(recording.parameters)}
         self.captured = {node: i for i, node in enumerate(recording.captured)}

@@ -14,7 +14,7 @@ import numpy as np
 
 from autograd.compiler.choice import forms_of
 from autograd.compiler.forms import Array as Array
-from autograd.compiler.recording import Recording, record
+from autograd.compiler.recording import RecordedGraph, record
 from autograd.support import clock
 from autograd.support.errors import UndefinedError, finite_float
 from autograd.value import Value
@@ -41,7 +41,7 @@ def compile(
 class Program:
     """A recorded function. Rows are counted from 0."""
 
-    def __init__(self, record: Callable[[], Recording], form: str) -> None:
+    def __init__(self, record: Callable[[], RecordedGraph], form: str) -> None:
         self._record, self.recording = record, record()
         self.forms = forms_of(self.recording, form)
         self._shapes = (len(self.recording.inputs),), (len(self.recording.parameters),)

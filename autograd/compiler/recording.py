@@ -42,7 +42,7 @@ _one_at_a_time = threading.RLock()
 
 
 @dataclass
-class Recording:
+class RecordedGraph:
     """A function's graph: its four kinds of leaf, and its steps in the order of computing."""
 
     inputs: list[Value]
@@ -88,7 +88,7 @@ class Recording:
 
 def record(
     f: Callable[[list[Value]], Any], parameters: list[Value], example: list[Any]
-) -> Recording:
+) -> RecordedGraph:
     """Call f on the example, as Values. Raises CompileError if another call might differ."""
     if not all(isinstance(p, Value) and not p.op for p in parameters):
         raise TypeError("params must be a list of leaf Values, such as net.parameters()")
@@ -106,7 +106,9 @@ def record(
     steps = [node for node in nodes if node.op]
     constants: list[Value] = [node for node in nodes if type(node) is Constant]
     captured = [node for node in nodes if not node.op and type(node) is not Constant]
-    return Recording(inputs, parameters, captured, constants, steps, outputs, is_list, looked_at)
+    return RecordedGraph(
+        inputs, parameters, captured, constants, steps, outputs, is_list, looked_at
+    )
 
 
 def read_outputs(result: Any) -> tuple[list[Value], bool]:
