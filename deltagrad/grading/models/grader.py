@@ -1,4 +1,10 @@
-"""`grade_model`: check that a student's `learn` goes down the slope of their own `predict`."""
+"""`grade_model`: check that a student's `learn` goes down the slope of their own `predict`.
+
+Steps on one example are checked first, and then steps on several rows. Each time there are two
+views: a `Recording` of learn's arithmetic, and an `OutsideView` of what it does to the numbers. A
+fault that either finds counts. The recording gives the line, and the outside view gives the
+mistake's name and the figures.
+"""
 
 import random
 import sys
@@ -10,10 +16,10 @@ from typing import Any
 import numpy as np
 
 from deltagrad.grading.models.layout import Layout, choose_layout
-from deltagrad.grading.models.outside import NO_HALF, OutsideView, same
+from deltagrad.grading.models.outside import OutsideView, is_same_rate
 from deltagrad.grading.models.recording import Recording
 from deltagrad.grading.models.student import StudentModel
-from deltagrad.grading.models.trials import SQUARES, Trials
+from deltagrad.grading.models.trials import Trials
 from deltagrad.grading.verdict import CannotTell, Verdict, cannot_tell, not_right_yet
 from deltagrad.runner import Failure, watched
 from nn.lecture import resolve_loss
@@ -82,8 +88,8 @@ def _seed_generators() -> None:
 def _loss_name(loss: Any) -> str | None:
     if loss is None:
         return None
-    if getattr(loss, "__name__", loss) == NO_HALF:
-        return NO_HALF
+    if getattr(loss, "__name__", loss) == "sum_of_squares":
+        return "sum_of_squares"
     if (name := resolve_loss(loss, softmax=False)[0]) is None:
         raise ValueError("give the loss by name, or leave it out to have it read from the code")
     return name
@@ -107,20 +113,20 @@ def _verdict(student: StudentModel, loss: str | None, batch: bool | str | None) 
 
 
 def _find_parameters_and_layout(student: StudentModel) -> Layout | None:
-    """Find the parameters, those that learn never moves, and the layout."""
+    """Find the parameters, which of them learn never moves, and the layout if there is one."""
     student.find_parameters()
     student.try_learning()
     if not len(student.parameters):
         return None
-    trials = Trials(student, None, student.rows if student.batch else 1)
-    student.still = student.parameters[~trials.moved].tolist()
+    trials = Trials(student, None, student.batch_size if student.batch else 1)
+    student.untrained = student.parameters[~trials.moved].tolist()
     if not trials.moved.any():
         student.obstacle = NO_STEP
         return None
     # Empty what learn remembers, such as velocities, so that every trial is a first step.
     remembered = (np.ptp(trials.after, axis=0) > 0) & ~student.numbers.is_count
     remembered[student.parameters] = False
-    student.rest[remembered] = 0
+    student.baseline[remembered] = 0
     return choose_layout(student)
 
 
@@ -137,28 +143,33 @@ class _StepCheck:
         if student.obstacle == NO_STEP and not recording.verdict.mistakes:
             raise CannotTell(NO_STEP)
         if not student.obstacle:
-            view.look(recording, rows)
+            view.explain_steps(recording, rows)
         # The wrong line depends on the loss. To send back t − o is right for a cross-entropy, and
         # then it is the last layer's update that is wrong.
-        loss = view.hypothesis.loss if view.hypothesis else SQUARES if loss == NO_HALF else loss
+        if view.hypothesis:
+            loss = view.hypothesis.loss
+        elif loss == "sum_of_squares":
+            loss = "squared_error"
         is_right = view.hypothesis and not view.mistakes
         if loss and not is_right and not (recording.verdict.ok and recording.loss == loss):
-            held = Recording(student, rows, loss)
-            if held.verdict.mistakes or recording.verdict.ok:
-                self.recording = held
+            with_loss = Recording(student, rows, loss)
+            if with_loss.verdict.mistakes or recording.verdict.ok:
+                self.recording = with_loss
 
     def verdict(self) -> Verdict:
         view, recorded = self.view, self.recording.verdict
         if view.mistakes or recorded.mistakes:
             words = recorded.summary if recorded.mistakes else ""
             return self.wrong(view.mistakes or recorded.mistakes, words)
-        if not view.hypothesis and (verdict := self._other_fault()) is not None:
-            return verdict
+        if not view.hypothesis:  # right gradients still leave these faults possible
+            for fault in self._frozen_layer, self._other_objective, self._other_forward_pass:
+                if (verdict := fault()) is not None:
+                    return verdict
         if view.doubt and not self.recording.judgements:
             return cannot_tell(f"{UNRECORDED} {view.doubt}")
         if view.doubt and recorded.undecided:
             return replace(recorded, summary=f"{recorded.summary} {view.doubt}")
-        if not self.layout and (name := self._untrained()):
+        if not self.layout and (name := self._forgotten_parameter()):
             return cannot_tell(
                 f"The steps taken are right, but {name} changes predict and never moves. If it "
                 'is a bias left so on purpose, pass biases="frozen".'
@@ -166,15 +177,19 @@ class _StepCheck:
         summary = "Right: every step goes down the slope of your own network's error."
         return Verdict(summary, stages=dict.fromkeys(view.stages, True), reading=view.reading)
 
-    def _other_fault(self) -> Verdict | None:
-        """Faults that right gradients leave possible: a frozen layer, other targets or outputs."""
-        student, recording = self.student, self.recording
+    def _frozen_layer(self) -> Verdict | None:
+        student = self.student
         for depth, layer in enumerate(self.layout.layers if self.layout else (), 1):
-            if np.isin(student.parameters[layer.weights], student.still).all():
+            if np.isin(student.parameters[layer.weights], student.untrained).all():
                 return self.wrong(["unknown"], f"The weights of layer {depth} never move.")
             biases = student.parameters[layer.biases]
-            if len(biases) and not student.frozen and np.isin(biases, student.still).all():
+            if len(biases) and not student.frozen and np.isin(biases, student.untrained).all():
                 return self.wrong(["threshold-frozen"], f"The biases of layer {depth} never move.")
+        return None
+
+    def _other_objective(self) -> Verdict | None:
+        """Does it follow other targets than those given, no loss, or not the one named?"""
+        student, recording = self.student, self.recording
         has_other_targets = len(recording.targets) > 1 and not recording.targets_for_classes
         if recording.verdict.ok and has_other_targets:
             return self.wrong(["unknown"], "learn steps towards other targets than it is given.")
@@ -184,6 +199,11 @@ class _StepCheck:
         has_gradients = has_backward_pass or True in recording.deltas_agree
         if self.loss and has_gradients and not (recording.loss or student.obstacle):
             return self.wrong(["unknown"], f"Its steps do not follow the gradient of {self.loss}.")
+        return None
+
+    def _other_forward_pass(self) -> Verdict | None:
+        """Does learn leave out some rows, or compute other outputs than predict?"""
+        student, recording = self.student, self.recording
         if not recording.verdict.ok or student.is_random or recording.rows_followed >= self.rows:
             return None
         if recording.rows_followed:
@@ -196,16 +216,16 @@ class _StepCheck:
             "normalisation. Otherwise, compare the two forward passes."
         )
 
-    def _untrained(self) -> str | None:
-        """A number that stays put, if too few are trained for it to be just a constant."""
+    def _forgotten_parameter(self) -> str | None:
+        """The name of a number that never moves, if fewer are trained than the sizes call for."""
         student, steps = self.student, (j.step for j in self.recording.judgements)
         trained = max([len(student.parameters), *(len(step.old) for step in steps)])
         due = student.weight_count + (0 if student.frozen else sum(student.sizes[1:]))
-        untrained = {*student.still} - {*student.settings()}
+        untrained = {*student.untrained} - {*student.constants()}
         return student.numbers.name(min(untrained)) if untrained and trained < due else None
 
     def wrong(self, names: list[str], words: str) -> Verdict:
-        """The recording's line comes first, and then the outside view's figures."""
+        """A verdict of these mistakes: the recording's line, then the outside view's figures."""
         recorded, figure = self.recording.verdict, self.view.figure
         if figure and recorded.counterexample:
             figure = replace(figure[0], finding=recorded.counterexample.blocks()), *figure[1:]
@@ -248,7 +268,7 @@ def _on_several_rows(one: _StepCheck, batch: bool | str) -> Verdict:
     student, several, way = one.student, one, "one at a time"
     if not student.takes_rows_in_turn():
         loss = one.view.reading.loss if one.view.hypothesis else one.loss
-        several = _StepCheck(student, one.layout, loss, student.rows)
+        several = _StepCheck(student, one.layout, loss, student.batch_size)
         view, recording, verdict = several.view, several.recording, several.verdict()
         view.reading = one.view.reading
         if verdict.mistakes and one.verdict().ok:
@@ -258,10 +278,10 @@ def _on_several_rows(one: _StepCheck, batch: bool | str) -> Verdict:
             return several.wrong(["batch"], words)
         if not (verdict.ok and view.hypothesis and one.view.hypothesis):
             return verdict
-        rates = {"sum": one.view.fit.rate, "mean": one.view.fit.rate / student.rows}
-        way = next((way for way in rates if same(rates[way], view.fit.rate)), "")
+        rates = {"sum": one.view.fit.rate, "mean": one.view.fit.rate / student.batch_size}
+        way = next((way for way in rates if is_same_rate(rates[way], view.fit.rate)), "")
         due = rates["sum" if batch == "sum" else "mean"]
-        view.point_out(view.hypothesis, replace(view.fit, rate=due))
+        view.find_wrong_figure(view.hypothesis, replace(view.fit, rate=due))
     one.view.reading.batch = way or None
     if way and batch in (True, way):
         return Verdict("Right")
@@ -269,7 +289,7 @@ def _on_several_rows(one: _StepCheck, batch: bool | str) -> Verdict:
 
 
 def _on_rows_unasked(one: _StepCheck) -> Verdict | None:
-    """Try several rows with no `batch`. They count against learn only if it averages them."""
+    """Try several rows though `batch` was left out. A fault counts only if learn averages them."""
     try:
         verdict = _on_several_rows(one, True)
         if not verdict.mistakes or one.student.averages_rows():

@@ -1,8 +1,10 @@
 """Work out which number is which weight, from the slopes of predict alone.
 
-The slope by w_ij is D_j x_i, where D_j is the same for all of unit j's weights and is the slope by
-its bias. So, given a layer's inputs, its units can be picked out; and a guess at their activation
-gives the next layer's inputs. A layout counts only if it then reproduces predict.
+The derivative of an output with respect to the weight w_ij is D_j x_i, where x_i is the weight's
+input and D_j is the derivative with respect to unit j's bias. So, over several examples, the
+parameters whose derivatives are one D_j times each of a layer's inputs are the weights of one unit.
+That finds the first layer. Each activation is then tried in turn, to give the next layer's inputs,
+and so on. A layout counts only if it reproduces predict on other numbers.
 """
 
 from collections.abc import Iterator
@@ -32,7 +34,7 @@ class LayerLayout:
         return -self.sign * values[self.biases] if len(self.biases) else np.zeros(len(self.weights))
 
     def z(self, values: Floats, inputs: Floats) -> Floats:
-        """[unit][row], from inputs[input][row]."""
+        """net − T as [unit][row], from inputs[input][row]. The search needs one layer at a time."""
         return values[self.weights] @ inputs - self.thresholds(values)[:, None]
 
 
@@ -95,12 +97,12 @@ class Layout:
 def choose_layout(student: StudentModel) -> Layout | None:
     """Find the layout, and take the constants out of `student.parameters`.
 
-    The numbers that learn leaves `still` may be constant inputs of 1, the steepness of an
-    activation, or biases that were forgotten. Whichever reading gives a layout is the true one.
+    The numbers that learn never moves may be constant inputs of 1, the steepness of an activation,
+    or biases that were forgotten. More and more of them are left out, until there is a layout.
     """
-    live, still = student.parameters, student.still
-    ones = [n for n in still if abs(student.numbers.own[n]) == 1]
-    for constants in dict.fromkeys(map(tuple, ([], student.settings(), ones, still))):
+    live, untrained = student.parameters, student.untrained
+    ones = [n for n in untrained if abs(student.numbers.original[n]) == 1]
+    for constants in dict.fromkeys(map(tuple, ([], student.constants(), ones, untrained))):
         student.parameters = np.setdiff1d(live, constants).astype(np.intp)
         may_have_one = len(student.parameters) >= student.weight_count and not student.is_large
         if may_have_one and (layout := _find_layout(student)):
@@ -120,9 +122,10 @@ def _find_layout(student: StudentModel) -> Layout | None:
 
     tries = 3 if count < 300 else 1
     for trial in range(50):
-        values, X = student.draw(count, trial > 0), student.inputs(6, trial > 0)
+        values, X = student.random_values(count, trial > 0), student.inputs(6, trial > 0)
         X = (np.array(X) * 1.25 ** max(0, trial - 9)).tolist()  # enough to get past any threshold
-        mix, slopes = student.draw(student.sizes[-1]), []
+        # A random mixture of the outputs stands for them all.
+        mix, slopes = student.random_values(student.sizes[-1]), []
         for slope in student.slopes(values, X):
             if not np.all(np.abs(slope @ mix) > 0):  # a dead unit shows nothing
                 break
@@ -140,10 +143,12 @@ def _find_layout(student: StudentModel) -> Layout | None:
 
 
 class _LayoutSearch:
+    """A depth-first search, layer by layer. `slopes` is [parameter][row], at these `values`."""
+
     def __init__(self, student: StudentModel, values: Floats, slopes: Floats, X: Rows) -> None:
         self.sizes, self.values, self.slopes = student.sizes, values, slopes
         self.outputs = student.outputs(student.vector(values), X).T
-        self.near = 5e-2 if student.is_float32 else 2e-3
+        self.tolerance = 5e-2 if student.is_float32 else 2e-3
 
     def layers(
         self, names: list[str], inputs: Floats, left: Indices, found: tuple[LayerLayout, ...]
@@ -159,7 +164,7 @@ class _LayoutSearch:
             elif not len(rest):
                 for name in (*SLOPED, "softmax"):
                     distances = _distances(self.outputs, activate(name, z))
-                    if distances.min(axis=1).min() > self.near:
+                    if distances.min(axis=1).min() > self.tolerance:
                         continue
                     order = distances.argmin(axis=1)
                     biases = layer.biases[order] if len(layer.biases) else layer.biases
@@ -167,7 +172,11 @@ class _LayoutSearch:
                     yield Layout((*found, last))
 
     def units(self, inputs: Floats, left: Indices, size: int) -> Iterator[LayerLayout]:
-        """Take each parameter for a weight from the first input, and keep those with partners."""
+        """The ways to make a layer of `size` units on these inputs from the parameters `left`.
+
+        Each parameter is supposed to be a weight from the first input, which gives its unit's D.
+        It is kept if, for each other input x, some parameter has the slopes D x.
+        """
         if len(left) < size * len(inputs) or not np.all(inputs[0]):
             return
         slopes = self.slopes[left]
@@ -179,18 +188,18 @@ class _LayoutSearch:
             miss = np.maximum(miss, distances.min(axis=1))
             keep = np.argsort(miss, kind="stable")[: 4 * size + 8]
             D, rows, miss = D[keep], rows[keep], miss[keep]
-        if len(inputs) == 1 and len(left) > size:  # the only partner is the bias
+        if len(inputs) == 1 and len(left) > size:  # with one input, only a bias can confirm D
             miss = np.minimum(*(_distances(sign * D, slopes).min(axis=1) for sign in (1, -1)))
         best = np.argsort(miss, kind="stable")[:size]
         best = best[np.argsort(rows[best, 0])]
         weights, D = left[rows[best]], D[best]
-        if miss[best].max() > self.near or len(np.unique(weights)) < weights.size:
+        if miss[best].max() > self.tolerance or len(np.unique(weights)) < weights.size:
             return
         others = np.setdiff1d(left, weights)
         if len(others):  # a bias for each unit, or one that they share
             for wanted, sign in product([D, D.sum(axis=0, keepdims=True)], [1.0, -1.0]):
                 distances = _distances(sign * wanted, self.slopes[others])
-                if distances.min(axis=1).max() < self.near:
+                if distances.min(axis=1).max() < self.tolerance:
                     biases = np.resize(others[distances.argmin(axis=1)], size)
                     yield LayerLayout(weights, biases, sign)
         yield LayerLayout(weights, others[:0], 1.0)

@@ -1,4 +1,8 @@
-"""All the numbers in a student's model, as one vector that can be set and read."""
+"""All the numbers in a student's model, as one vector that can be set and read.
+
+The model is searched for its places: each float, int, array or tensor, however it is nested. Their
+numbers are laid end to end, so the rest of the grader knows a number only by its index.
+"""
 
 import re
 from typing import Any
@@ -18,7 +22,8 @@ Mask = NDArray[np.bool_]
 class ModelNumbers:
     """The model is worked on where it is, since globals may be other names for its parts.
 
-    `own` holds the numbers as they were found. More than `max_size` in one place are data.
+    `original` is the vector as it was found. A place with more than `max_size` numbers is taken
+    for training data, and left out.
     """
 
     def __init__(self, model: Any, functions: list[Any], max_size: int) -> None:
@@ -28,12 +33,12 @@ class ModelNumbers:
         paths = walk(AccessPath(model, AccessPath(self.box), "model"), self._contents)
         self.places = _without_views([path for path in paths if self._holds_numbers(path.thing)])
         counts = [_array(place.thing).size for place in self.places]
-        self.starts = np.cumsum([0, *counts])
-        self.place_of = np.repeat(np.arange(len(counts)), counts)
-        self.own = self.read(self.place_of[:0])
-        # An int other than 0 may well be a size.
+        self.starts = np.cumsum([0, *counts])  # where each place begins in the vector
+        self.place_of = np.repeat(np.arange(len(counts)), counts)  # for each number
+        self.original = self.read(self.place_of[:0])
+        # An int other than 0 may well be a size or a counter, so it is never set at random.
         is_int = [isinstance(place.thing, int | np.integer) for place in self.places]
-        self.is_count = np.array(is_int, bool)[self.place_of] & (self.own != 0)
+        self.is_count = np.array(is_int, bool)[self.place_of] & (self.original != 0)
         self.has_float32 = any(_array(place.thing).dtype == np.float32 for place in self.places)
 
     def _contents(self, thing: Any) -> list[tuple[Any, Any]]:
@@ -56,7 +61,7 @@ class ModelNumbers:
     def set(self, vector: Floats) -> None:
         """Put everything back as it was found, but for the numbers in which `vector` differs."""
         self.snapshot.restore(generators=False, max_size=self.max_size)  # so randomness shows
-        changed = (vector != self.own) & ~np.isnan(vector)
+        changed = (vector != self.original) & ~np.isnan(vector)
         for index in np.unique(self.place_of[changed]).tolist():
             place, start = self.places[index], self.starts[index]
             if _is_number(place.thing):
@@ -88,7 +93,7 @@ class ModelNumbers:
         return vector
 
     def name(self, number: int) -> str:
-        """The way to a number as its owner would write it, such as model.W2[1][0]."""
+        """A number's path as the student would write it, such as model.W2[1][0]."""
         index = self.place_of[number]
         place, cell = self.places[index], number - self.starts[index]
         within = [str(i) for i in np.unravel_index(cell, _array(place.thing).shape)]

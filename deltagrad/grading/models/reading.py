@@ -12,7 +12,7 @@ from autograd.views import Block
 from deltagrad.grading.models.layout import LayerLayout, Layout
 from deltagrad.grading.models.student import Rows
 
-INDEX = r"((?<=[\[ ])\d+(?=[\],]))"
+INDEX = r"((?<=[\[ ])\d+(?=[\],]))"  # in a path, as in W[1][0] or W[1, 0]
 MAX_SHOWN = 60  # more numbers than this are not printed or drawn
 
 
@@ -36,8 +36,8 @@ class Reading:
         """What a layout tells, given the name of each parameter."""
         *hidden, output = (layer.activation for layer in layout.layers)
         activation = ", ".join(hidden if len(set(hidden)) > 1 else hidden[:1]) or None
-        weights = [_weights(layer, names) for layer in layout.layers]
-        biases = [_biases(layer, names) for layer in layout.layers]
+        weights = [_describe_weights(layer, names) for layer in layout.layers]
+        biases = [_describe_biases(layer, names) for layer in layout.layers]
         if len({words.partition(" (")[0] for words in biases}) == 1:
             biases = biases[:1]
         return cls(activation, output, layout=", ".join(weights), biases=", then ".join(biases))
@@ -55,7 +55,7 @@ class Reading:
         return f"Read as: {known}.\nWeights: {self.layout}.\nBiases: {self.biases}."
 
 
-def _weights(layer: LayerLayout, names: list[str]) -> str:
+def _describe_weights(layer: LayerLayout, names: list[str]) -> str:
     """The path of a weight, with "out" and "in" for the indices that go with those."""
     paths = [[re.split(INDEX, names[n]) for n in row] for row in layer.weights]
     if len({"".join(path[::2]) for row in paths for path in row}) > 1:
@@ -66,7 +66,7 @@ def _weights(layer: LayerLayout, names: list[str]) -> str:
     return "".join(words)
 
 
-def _biases(layer: LayerLayout, names: list[str]) -> str:
+def _describe_biases(layer: LayerLayout, names: list[str]) -> str:
     if not len(layer.biases):
         return "none"
     kind, first = "bias" if layer.sign > 0 else "threshold", names[layer.biases[0]]

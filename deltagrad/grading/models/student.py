@@ -24,25 +24,30 @@ FORMS: list[Callable[[Any], Any]] = [lambda x: np.array(x).tolist(), np.array, n
 
 
 class StudentModel:
-    """`parameters` are the numbers under study. `rest` gives the values of all the others."""
+    """A student's model, with its two functions.
+
+    A `vector` has all the model's numbers, and `values` has only those of the `parameters`, which
+    are indices into it. The other numbers, such as a rate, are taken from `baseline`.
+    """
 
     def __init__(self, model: Any, sizes: list[int], predict: Any, learn: Any) -> None:
         self.sizes, self._predict, self._learn = sizes, predict, learn
         self.batch = self.frozen = False  # does learn want rows, and may it leave the biases?
         self.weight_count = sum(a * b for a, b in pairwise(sizes))
-        # A batch has as many rows as no layer has units, so that its axes cannot be mixed up.
-        self.rows = min(set(range(3, 4 + len(sizes))) - set(sizes))
+        # This differs from every layer's size, so that a batch's axes cannot be mixed up.
+        self.batch_size = min(set(range(3, 4 + len(sizes))) - set(sizes))
         self.is_large = self.weight_count > MAX_WEIGHTS
         max_size = max(MAX_NUMBERS, 2 * self.weight_count)
         self.numbers = ModelNumbers(model, [predict, learn], max_size)
-        self.rest = self.numbers.own.copy()
+        self.baseline = self.numbers.original.copy()
         self.parameters: Indices = np.zeros(0, dtype=np.intp)
         self.rng = np.random.default_rng(0)
         self.is_float32 = self.numbers.has_float32
         self.forms = {"predict": FORMS[0], "learn": FORMS[0]}
         self.is_random = False  # does learn take a different step each time?
-        self.obstacle = TOO_LARGE if self.is_large else ""  # to judging its steps from outside
-        self.still: list[int] = []  # the numbers that change predict, and that learn never moves
+        # Why its steps cannot be judged from outside, or "" if they can.
+        self.obstacle = TOO_LARGE if self.is_large else ""
+        self.untrained: list[int] = []  # numbers that change predict, and that learn never moves
 
     def choose_form(self, function: str, run: Callable[[], object]) -> None:
         """Give predict or learn the first of the FORMS with which it does not crash."""
@@ -55,7 +60,7 @@ class StudentModel:
                 if failure.endless:
                     raise
                 failures.append(failure)
-        # A crash that only a list brings about is our doing, so tell of the array's.
+        # Such an error on a list means that the code wants arrays, so report the array's crash.
         raise failures[isinstance(failures[0].error, TypeError | AttributeError)]
 
     def predict(self, x: list[float]) -> list[float]:
@@ -81,7 +86,7 @@ class StudentModel:
 
     def vector(self, values: Floats) -> Floats:
         """All the numbers, with these values for the parameters."""
-        vector = self.rest.copy()
+        vector = self.baseline.copy()
         vector[self.parameters] = values
         return vector
 
@@ -90,7 +95,7 @@ class StudentModel:
         self.numbers.set(vector)
         return np.array([self.predict(x) for x in X])
 
-    def learned(self, vector: Floats, X: Rows, T: Rows, in_turn: bool = False) -> Floats:
+    def after_step(self, vector: Floats, X: Rows, T: Rows, in_turn: bool = False) -> Floats:
         """All the numbers after a step on these rows, or after a step on each `in_turn`."""
         self.numbers.set(vector)
         for example in [([x], [t]) for x, t in zip(X, T)] if in_turn else [(X, T)]:
@@ -108,7 +113,7 @@ class StudentModel:
             else:
                 yield (self.outputs(vector + nudge, X) - here) / h
 
-    def draw(self, count: int, positive: bool = False) -> Floats:
+    def random_values(self, count: int, positive: bool = False) -> Floats:
         """Values that saturate no unit. Positive ones keep every ReLU alive."""
         widest = max(self.sizes[:-1])
         size = self.rng.uniform(0.2, 1, count)
@@ -118,7 +123,7 @@ class StudentModel:
         return signed
 
     def inputs(self, count: int, positive: bool = False) -> Rows:
-        """So many rows of inputs."""
+        """So many rows of random inputs."""
         shape = count, self.sizes[0]
         signs = 1 if positive else self.rng.choice([-1, 1], shape)
         rows: Rows = (self.rng.uniform(0.3, 1.5, shape) * signs).tolist()
@@ -130,9 +135,9 @@ class StudentModel:
         return [one_hot[(first + row) % len(one_hot)].tolist() for row in range(count)]
 
     def start(self, rows: int, is_live: bool = True) -> tuple[Floats, Rows]:
-        """Parameters and inputs. If `is_live`, no layer of dead ReLUs hides those before it."""
+        """Random values and inputs. If `is_live`, no layer of dead ReLUs hides those before it."""
         for _ in range(300):
-            values, X = self.draw(len(self.parameters)), self.inputs(rows)
+            values, X = self.random_values(len(self.parameters)), self.inputs(rows)
             here, there = self.outputs(self.vector(values), [X[0], [1.01 * x for x in X[0]]])
             if not (is_live and np.array_equal(here, there)):
                 break
@@ -140,29 +145,29 @@ class StudentModel:
 
     def find_parameters(self) -> None:
         """Set `parameters` to the numbers that change predict, unless there is an `obstacle`."""
-        self.choose_form("predict", lambda: self.outputs(self.rest, self.inputs(1)))
+        self.choose_form("predict", lambda: self.outputs(self.baseline, self.inputs(1)))
         if self.is_large and len(self.numbers.places) > MAX_WEIGHTS:
             return
-        unknown, free = np.arange(len(self.rest)), np.flatnonzero(~self.numbers.is_count)
+        unknown, free = np.arange(len(self.baseline)), np.flatnonzero(~self.numbers.is_count)
         live: list[int] = []
         # A number may have no effect, as behind a dead ReLU. Large inputs pass any threshold.
         for trial, scale in enumerate([1, 1, 1, 1, *(2**n for n in range(1, 13))]):
             if scale > 1 and len(live) >= self.weight_count + sum(self.sizes[1:]):
                 break
             X = self.inputs(2, positive := trial not in (2, 3))
-            base = self._randomised(self.rest, free, X, positive)
+            base = self._randomised(self.baseline, free, X, positive)
             X = (scale * np.array(X)).tolist()
-            if (here := self._tried(base, X)) is None:
+            if (here := self._outputs_or_none(base, X)) is None:
                 break
             if not np.array_equal(np.tile(here, (4, 1)), self.outputs(base, X * 4)):
                 self.obstacle = "predict has no one slope: turn off any dropout or noise."
                 return
             # Halves and whole numbers are the same in float32, and so show nothing.
             self.is_float32 |= bool(np.all(here == np.float32(here)) and np.any(here * 4096 % 1))
-            live += self._live(base, unknown, X, here) if len(unknown) else []
+            live += self._changing_outputs(base, unknown, X, here) if len(unknown) else []
             unknown = np.setdiff1d(unknown, live)
         self.parameters = np.array(sorted(live), dtype=np.intp)
-        starts = [self.vector(self.draw(len(live), positive=n > 2)) for n in range(6)]
+        starts = [self.vector(self.random_values(len(live), positive=n > 2)) for n in range(6)]
         outputs = np.array([self.outputs(start, self.inputs(4)) for start in starts])
         if len(free) and np.array_equal(outputs, outputs.round(6)):
             raise CannotTell(
@@ -182,37 +187,38 @@ class StudentModel:
             )
 
     def parameter_names(self) -> list[str]:
-        """The way to each, as its owner would write it."""
+        """Each parameter's path, as the student would write it."""
         return [self.numbers.name(number) for number in self.parameters]
 
     def try_learning(self) -> None:
         """Find out how learn wants its examples, and whether it draws random numbers."""
-        start, X, T = self._example(self.rows if self.batch else 1)
-        self.choose_form("learn", lambda: self.learned(start, X, T))
-        once, *again = (self.learned(start, X, T) for _ in range(4))
+        start, X, T = self._example(self.batch_size if self.batch else 1)
+        self.choose_form("learn", lambda: self.after_step(start, X, T))
+        once, *again = (self.after_step(start, X, T) for _ in range(4))
         self.is_random = not all(self._are_alike(once, other) for other in again)
         if self.is_random and not self.obstacle:
             self.obstacle = "It takes a different step each time: turn off any dropout or noise."
         try:
-            self.learned(start, X[:1], T[:1])
+            self.after_step(start, X[:1], T[:1])
         except Failure as failure:
             raise CannotTell(f"learn takes several rows, but not one. {failure}") from None
 
     def takes_rows_in_turn(self) -> bool:
         """Is a step on several rows the same as a step on each?"""
-        example = self._example(self.rows)
-        return self._are_alike(self.learned(*example), self.learned(*example, in_turn=True))
+        example = self._example(self.batch_size)
+        return self._are_alike(self.after_step(*example), self.after_step(*example, in_turn=True))
 
     def averages_rows(self) -> bool:
         """Does repeating a row change the step, but not the part of it that the target decides?"""
         start, X, _ = self._example(1)
         one, other = (
-            [self.learned(start, X * n, [t] * n) for n in (1, self.rows)] for t in self.targets(2)
+            [self.after_step(start, X * n, [t] * n) for n in (1, self.batch_size)]
+            for t in self.targets(2)
         )
         return self._are_alike(*np.subtract(one, other)) and not self._are_alike(*one)
 
     def _example(self, rows: int) -> tuple[Floats, Rows, Rows]:
-        start = self.vector(self.draw(len(self.parameters), positive=True))
+        start = self.vector(self.random_values(len(self.parameters), positive=True))
         return start, self.inputs(rows, positive=True), self.targets(rows)
 
     def _are_alike(self, first: Floats, second: Floats) -> bool:
@@ -220,27 +226,32 @@ class StudentModel:
         rounding = 1e-6 if self.is_float32 else 1e-12
         return np.allclose(first[among], second[among], 0, rounding, equal_nan=True)
 
-    def settings(self) -> list[int]:
-        """The untrained numbers that are settings, not biases: not 0, and alone in their name."""
-        counts = Counter(labels := [self.numbers.label(n) for n in self.still])
-        lone = [(n, label) for n, label in zip(self.still, labels) if counts[label] == 1]
-        return [n for n, label in lone if abs(self.rest[n]) == 1 or (label and self.rest[n])]
+    def constants(self) -> list[int]:
+        """The untrained numbers that look like constants, such as a steepness, and not biases.
+
+        Each is ±1 or has a name of its own, and is not 0. No other untrained one shares the name.
+        """
+        counts = Counter(labels := [self.numbers.label(n) for n in self.untrained])
+        lone = [(n, label) for n, label in zip(self.untrained, labels) if counts[label] == 1]
+        value = self.baseline
+        return [n for n, label in lone if abs(value[n]) == 1 or (label and value[n])]
 
     def _randomised(self, vector: Floats, some: Indices, X: Rows, positive: bool) -> Floats:
         """The vector with random values for all of `some` that predict takes without failing."""
         trial = vector.copy()
-        trial[some] = self.draw(len(some), positive)
-        if self._tried(trial, X) is not None:
+        trial[some] = self.random_values(len(some), positive)
+        if self._outputs_or_none(trial, X) is not None:
             return trial
         if len(some) > 1:
             for half in np.array_split(some, 2):
                 vector = self._randomised(vector, half, X, positive)
         return vector
 
-    def _live(self, base: Floats, some: Indices, X: Rows, here: Floats) -> list[int]:
+    def _changing_outputs(self, base: Floats, some: Indices, X: Rows, here: Floats) -> list[int]:
+        """Those of `some` that change the outputs, which are `here` for the vector `base`."""
         trial = base.copy()
-        trial[some] += self.draw(len(some), positive=True) / 2
-        there = self._tried(trial, X)
+        trial[some] += self.random_values(len(some), positive=True) / 2
+        there = self._outputs_or_none(trial, X)
         if there is not None and np.allclose(there, here, 0, 3e-7 if self.is_float32 else 1e-13):
             return []
         parts = np.array_split(some, min(len(some), 8))
@@ -248,9 +259,10 @@ class StudentModel:
             parts = np.split(some, 1 + np.flatnonzero(np.diff(self.numbers.place_of[some])))
         if len(parts) == 1:
             return [] if there is None else some.tolist()
-        return [number for part in parts for number in self._live(base, part, X, here)]
+        return [number for part in parts for number in self._changing_outputs(base, part, X, here)]
 
-    def _tried(self, vector: Floats, X: Rows) -> Floats | None:
+    def _outputs_or_none(self, vector: Floats, X: Rows) -> Floats | None:
+        """None if predict fails on these numbers, or gives nan or inf."""
         try:
             outputs = self.outputs(vector, X)
         except (Failure, CannotTell) as failure:
