@@ -176,6 +176,7 @@ def test_the_picture():
     assert all(report.units[j].autodiff == 0 for j in report.dropped)
 
 
+@pytest.mark.slow
 def test_limits():
     deep = nn.MLP([1] * 2500, seed=0)
     with pytest.raises(ValueError, match=r"12 layers.*units="):

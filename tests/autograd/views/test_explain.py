@@ -26,6 +26,7 @@ def test_paths_join_in_a_sum():
     assert x.grad == 0
 
 
+@pytest.mark.slow
 @given(expressions())
 def test_it_arrives_where_backward_does(expression):
     xs = [Value(x) for x in expression.at]

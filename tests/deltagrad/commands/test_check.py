@@ -48,6 +48,7 @@ def run_python(*arguments, **environment):
     return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("encoding", ["ascii", "cp1252"])
 def test_a_console_without_greek(encoding):
     result = run_python("-m", "deltagrad", "check", PYTHONIOENCODING=encoding)
@@ -82,6 +83,7 @@ def test_a_file_of_ones_own_in_the_way_is_named_and_not_run(tmp_path, file, comm
     assert "PyPI" not in result.stderr and not result.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["check", "exercise"])
 def test_missing_system_libraries_are_named(tmp_path, command):
     (tmp_path / "pygraphviz.py").write_text("raise ImportError('libX11.so.6: cannot open')")

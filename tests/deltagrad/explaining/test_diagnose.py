@@ -28,6 +28,7 @@ def changed(net, change, layers=slice(None)):
     return net
 
 
+@pytest.mark.slow
 @every_activation
 @pytest.mark.parametrize(
     ("data", "sizes", "output"),

@@ -234,6 +234,7 @@ def test_the_expression_runs_and_gives_the_figure_shown():
     assert "your grad" in verdict._repr_html_().partition("<svg")[2]
 
 
+@pytest.mark.slow
 def test_what_is_missing_is_a_fault_only_if_required():
     verdict = dg.grade_engine(engine(), require=["tanh", "-"])
     assert verdict.ok
@@ -245,6 +246,7 @@ def test_what_is_missing_is_a_fault_only_if_required():
         dg.grade_engine(engine(), require=["tan"])
 
 
+@pytest.mark.slow
 def test_limits_are_notes():
     notes = " ".join(dg.grade_engine(engine()).notes)
     assert "recursion" in notes

@@ -219,6 +219,7 @@ def changes(weights, thresholds, x, t, rate):
     return [list(map(np.subtract, new, old)) for new, old in pairs]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("grade", "function", "words"),
     [

@@ -236,6 +236,7 @@ class KeepsItsOutput:
         self.dx, self.dw = self.factor * above * w, above * x
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "kind", [TakesLabels, TakesBoth, KeepsWhenCalled, IgnoresItsDout, LossOfEachRow, KeepsItsOutput]
 )

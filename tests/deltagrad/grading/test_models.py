@@ -142,6 +142,7 @@ def test_three_mistakes_at_once():
     assert verdict.stages == {"output layer": True, "hidden layers": False, "biases": False}
 
 
+@pytest.mark.slow
 def test_the_first_wrong_figure_can_be_worked_from_the_counterexample():
     verdict = grade(bugs=["raw-error"])
     case, net = verdict.counterexample, Net()
@@ -202,12 +203,14 @@ def test_other_optimisers_are_decided(move):
     assert grade(move, SQUARES, bugs=["raw-error"]).location.text.startswith("error = W.T @")
 
 
+@pytest.mark.slow
 def test_steps_that_are_dropped_at_random_are_neither_right_nor_wrong():
     verdict = grade(lambda m, k, p, g: g * (np.random.rand(*g.shape) > 0.3))
     assert (verdict.undecided, verdict.ok, verdict.mistakes) == (True, False, [])
     assert "dropout" in verdict.summary
 
 
+@pytest.mark.slow
 def test_rates_that_the_model_keeps_for_its_parts():
     assert grade(
         lambda m, k, p, g: g * (m.rate if k < 2 else m.bias_rate), {"batch": True}, bias_rate=0.1
@@ -235,6 +238,7 @@ def test_rows_are_held_to_what_was_asked():
     assert len(verdict.counterexample.X) > 1
 
 
+@pytest.mark.slow
 def test_a_script_and_the_random_state_are_left_as_they_were():
     script = {"np": np, "random": random, "w": np.array([0.1, 0.2]), "b": 0.0, "log": [], "n": 0}
     exec(
@@ -259,6 +263,7 @@ def test_a_script_and_the_random_state_are_left_as_they_were():
     assert pickle.dumps((random.getstate(), np.random.get_state())) == states
 
 
+@pytest.mark.slow
 def test_views_tuples_and_a_constant_input():
     flat = np.zeros(4)
     Extra = namedtuple("Extra", "unused weight")
@@ -383,6 +388,7 @@ def test_a_slope_left_out_behind_narrow_relu_layers_is_found():
     assert (verdict.mistakes, verdict.where) == (["unknown"], "model[0][0][0][0]")
 
 
+@pytest.mark.slow
 def test_the_sigmoids_slope_of_a_relus_output():
     slopes = {0: lambda z: sigmoid(relu(z)) * (1 - sigmoid(relu(z)))}
     verdict = dg.grade_model(*with_thresholds([2, 3, 2], relu, slopes=slopes))
@@ -424,6 +430,7 @@ def test_finite_differences_in_float32_keep_clear_of_kinks(width):
     assert dg.grade_model(model, [2, width], predict, learn).ok
 
 
+@pytest.mark.slow
 def test_the_line_comes_before_the_figures():
     verdict = grade(bugs=["raw-error"])
     assert verdict.file == __file__
@@ -465,11 +472,13 @@ def test_code_that_needs_arrays_gets_them(batch):
     assert grade_classifier(descend, batch=batch).ok
 
 
+@pytest.mark.slow
 def test_float32_biases_beside_float64_weights():
     verdict = grade_classifier(descend, np.float32)
     assert (verdict.ok, verdict.reading.activation) == (True, "tanh")
 
 
+@pytest.mark.slow
 def test_a_softmax_over_the_whole_batch():
     def learn(m, X, T):
         descend(m, X, T, axis=None)
@@ -479,6 +488,7 @@ def test_a_softmax_over_the_whole_batch():
     assert grade_classifier(learn, batch=True).mistakes == ["batch"]
 
 
+@pytest.mark.slow
 def test_code_that_averages_rows_is_tried_on_them_unasked():
     def learn(m, X, T):
         X, T = np.atleast_2d(X, T)
@@ -502,11 +512,13 @@ def test_a_learn_that_needs_several_rows_is_not_called_wrong():
     assert "but not one" in grade_classifier(learn, batch=True).summary
 
 
+@pytest.mark.slow
 def test_an_activation_that_is_used_as_its_own_slope():
     verdict = dg.grade_model(*with_thresholds([2, 3, 2], relu, slopes={0: relu}))
     assert verdict.mistakes == ["wrong-slope"]
 
 
+@pytest.mark.slow
 def test_several_epochs_in_one_call():
     assert grade_classifier(lambda m, X, T: [descend(m, X, T) for _ in range(10)]).ok
 
@@ -517,6 +529,7 @@ def test_right_gradients_of_another_network_or_other_targets_are_wrong():
     assert grade_classifier(lambda m, X, T: descend(m, X, np.roll(T, 1))).mistakes == ["unknown"]
 
 
+@pytest.mark.slow
 def test_a_step_that_is_assigned_is_no_penalty():
     assert grade(lambda m, k, p, g: p + m.rate * g).mistakes == ["assigned"]
 
@@ -527,6 +540,7 @@ def test_regression_targets_that_are_rounded_do_not_pass():
     assert "regression" in verdict.summary
 
 
+@pytest.mark.slow
 def test_tied_weights():
     def predict(W, x):
         return W.T @ np.tanh(W @ x)

@@ -55,6 +55,7 @@ def in_symbols(parts):
 bitwise = st.recursive(st.sampled_from("abc"), in_symbols, max_leaves=6)
 
 
+@pytest.mark.slow
 @given(bitwise, st.sampled_from(["==", "!=", " and ", " or "]), bitwise)
 def test_symbols_bind_as_in_python(left, operator, right):
     table = logic.truth_table(left + operator + right)

@@ -9,6 +9,7 @@ from nn.lecture import updated, work
 from nn.strategies import cases
 
 
+@pytest.mark.slow
 @given(cases(), st.sampled_from([0.1, 0.5, 1.0]))
 def test_the_graders_right_answer_is_the_closed_forms(case, rate):
     working = work(case.net, case.x, case.t, case.loss)

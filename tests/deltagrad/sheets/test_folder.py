@@ -53,6 +53,7 @@ def printed(first_week):
     return seeds()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", ["", "--seed 4100", "--output sigmoid"])
 def test_students_keep_their_sheets_when_the_roster_changes(printed, options):
     assert write(["Ed", "Bo", "7", "DI"], options) == 0  # Ann leaves, and a spreadsheet has had it

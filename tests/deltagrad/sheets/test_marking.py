@@ -190,6 +190,7 @@ def test_nothing_follows_from_a_delta_of_zero():
     assert problem.mark(idle).score == 4 / 16
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("setting", classes.SETTINGS.values(), ids=classes.SETTINGS)
 def test_a_sheet_with_no_arithmetic_earns_next_to_nothing(setting):
     for problem in classes.sheets(setting, 3, telling=True)[0]:

@@ -95,6 +95,7 @@ def test_the_scene_is_new_only_when_it_changes():
         assert controls.scene is scene and controls.frame["serial"] > serial
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [

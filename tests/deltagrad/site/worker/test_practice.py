@@ -93,6 +93,7 @@ def test_a_bad_setup_gets_words(setup, words):
         calls.pose(setup)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("notation", MENUS["notation"])
 @pytest.mark.parametrize(
     ("output", "loss"), [("linear", "sum_of_squares"), ("softmax", "cross_entropy")]
