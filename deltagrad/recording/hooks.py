@@ -335,11 +335,11 @@ class _Subscripted:
     def __getitem__(self, key: Any) -> Any:
         result, listener = self.thing[key], self.hook.listener
         is_view = type(result) is np.ndarray and type(key) in (int, slice)
-        if not listener.is_recording or (is_view and type(self.thing) is np.ndarray):
+        if not listener.is_recording or listener.recorder.read_element(self.thing, key, result):
             return result
-        if not listener.recorder.read_element(self.thing, key, result):
+        if not (is_view and type(self.thing) is np.ndarray):
             self._follow(self._read, key, result)
-        return result
+        return result if self.hook.function else self.hook.handed_on(result)
 
     def __setitem__(self, key: Any, value: Any) -> None:
         addresses, listener = None, self.hook.listener

@@ -52,7 +52,7 @@ def _whole_buffer(array: NDArray[Any]) -> tuple[NDArray[Any], object]:
 
 
 class Handover(NamedTuple):
-    """A value, or an array that begins with it, was renamed, reshaped or stored."""
+    """A value, or an array that begins or ends with it, was renamed, reshaped, cut or stored."""
 
     time: int
     address: int
@@ -287,8 +287,8 @@ class Recorder:
         """Note that this site passes a number or an array on, as it is."""
         if self.knows(thing):
             array = as_array(thing)
-            first = self.address(thing) if array is None else int(self.shadow(array).flat[0])
-            self.handovers.append(Handover(self.size, first, site))
+            ends = [self.address(thing)] if array is None else self.shadow(array).flat[[0, -1]]
+            self.handovers += [Handover(self.size, int(end), site) for end in set(ends)]
 
     def name(self, source: SourceSite, operands: list[Any]) -> None:
         """Remember what the source calls these arrays, if they are read for the first time."""

@@ -13,9 +13,14 @@ from operator import eq
 import numpy as np
 
 from autograd.usercode import Location
-from deltagrad.grading.training.gradients import BackwardPass, sample, telling_columns
+from deltagrad.grading.training.gradients import (
+    BackwardPass,
+    in_proportion,
+    sample,
+    telling_columns,
+)
 from deltagrad.recording import rules
-from deltagrad.recording.tape import Addresses, CallSite, Entry, Tape
+from deltagrad.recording.tape import Addresses, CallSite, Entry, Mask, Tape
 
 
 @dataclass
@@ -42,7 +47,7 @@ def find_fault(backward: BackwardPass) -> Fault | None:
     if not entry and (unused := _left_unused(backward)):
         return unused
     if overwriting := _overwriting(backward):
-        return Fault(_copied_in_pieces(backward, overwriting), overwriting, is_partial=True)
+        return Fault(_leaving_out(backward, overwriting), overwriting, is_partial=True)
     if not (entry and source):
         return _last_sum(backward)
     earlier = _incomplete(backward, source)
@@ -107,6 +112,7 @@ def _overwriting(backward: BackwardPass) -> Entry | None:
         return bool(backward.replay.live[backward.gradient_for(unread)[0]].any())
 
     lost = list(filter(is_lost, backward.all_matched))
+    lost = [entry for entry in lost if not backward.is_total(entry)] or lost
     since = {variable(entry): entry.time for entry in reversed(lost)}
     found = [
         entry
@@ -117,14 +123,33 @@ def _overwriting(backward: BackwardPass) -> Entry | None:
     return min(found, key=lambda entry: entry.site.source not in sources, default=None)
 
 
-def _copied_in_pieces(backward: BackwardPass, entry: Entry) -> CallSite:
-    """The line that stores an array piece by piece, one over another; or else the entry's own."""
-    results = backward.tape.mask(entry.out)
-    if entry.rule.is_elementwise and entry.out.size <= 20:  # single numbers are stored one by one
+def _leaving_out(backward: BackwardPass, entry: Entry) -> CallSite:
+    """If only a part of this array is read, the line or the loop that picks it; or the entry's."""
+    tape, results = backward.tape, backward.tape.mask(entry.out)
+    whole = tape.entries[tape.producers[entry.out.max()]].out
+    is_array = not backward.replay.is_scalar[whole].any() and np.ptp(whole) < whole.size
+    is_sum = entry.rule in (rules.ADD, rules.SUBTRACT)
+    readers = [other for other in backward.entries if other.reads(results).any()]
+    if is_sum or tape.is_read[whole].all() or not (is_array and readers):
+        return _stored_over(backward, entry)
+    reader = readers[0]
+    loop = reader.site.loop if reader.site.source.loop is not entry.site.source.loop else None
+    return last_handover(backward, reader, entry.out) or loop or entry.site
+
+
+def _stored_over(backward: BackwardPass, entry: Entry) -> CallSite:
+    """The line that stores several parts of this gradient, one over another; or the entry's own."""
+    memory, results = backward.replay.memory, backward.tape.mask(entry.out)
+    if entry.rule is rules.ADD:
         return entry.site
-    stores = [site for _, address, site in set(backward.replay.handovers) if results[address]]
-    in_pieces = (site for site in stores if stores.count(site) > 1 and "[" in site.source.target)
-    return next(in_pieces, entry.site)
+    stores = [h for h in backward.replay.handovers if re.search(r"[.\[]", h.site.source.target)]
+    for _, address, site in (store for store in stores if results[store.address]):
+        values = backward.parts.look_up(memory[:, address])[0]
+        for _, other, _ in (store for store in stores if store.site is site):
+            is_same_value = np.isin(values, backward.parts.look_up(memory[:, other])[0]).any()
+            if is_same_value and not in_proportion(memory[:, [address]], memory[:, [other]]):
+                return site
+    return entry.site
 
 
 def _incomplete(backward: BackwardPass, entry: Entry) -> Fault:
@@ -141,11 +166,17 @@ def _incomplete(backward: BackwardPass, entry: Entry) -> Fault:
         right = backward.source(right)
     is_sum_of_parts = entry.rule is rules.ADD and all(backward.right[x].all() for x in entry.inputs)
     is_partial = is_sum_of_parts or backward.is_gradient(entry)
+    terms = [x for x in entry.inputs if live[x].any() and backward.replay.memory[:, x].any()]
+    if entry.rule is rules.ADD and (fresh := [x for x in terms if not carries[x].any()]):
+        way = backward.tape.upstream(backward.tape.mask(fresh[0]))
+        if site := _delta_of_product(backward, way):
+            return Fault(site, entry)
     if site := _odd_term(backward, entry):
         words = f"The sum of line {entry.site.line} is right until it gets this term. So the term "
         words += "lacks a factor or a path, or is the gradient of another value."
         return Fault(site, entry, None, is_partial, explanation=words)
-    return Fault(entry.site, entry, right, is_partial)
+    site = _stored_over(backward, entry) if is_partial else entry.site
+    return Fault(site, entry, right, is_partial)
 
 
 def _odd_term(backward: BackwardPass, entry: Entry) -> CallSite | None:
@@ -180,7 +211,7 @@ def _last_sum(backward: BackwardPass) -> Fault | None:
         is_scaling = entry.rule is not rules.SUM and len(terms) == 1
         if not (backward.only_collects(entry) and (is_update or is_scaling)):
             break
-        if _is_wanted_elsewhere(backward, entry):
+        if is_wanted_elsewhere(backward, entry):
             break
         reader, entry = entry, source
     if entry is None or reader is None or not backward.carries[entry.out].any():
@@ -211,17 +242,27 @@ def first_delta(backward: BackwardPass, is_partly_right: bool) -> CallSite:
     If other updates are right, it is the δ that starts afresh. Or else it is the first δ of all.
     """
     live, entries = backward.replay.live, backward.entries
-    later = live & ~backward.forward
-    sums = [e for e in entries if not e.rule.is_elementwise and e.reads(later).any()]
-    if is_partly_right and sums:
-        delta: Entry | None = sums[0]
-        while delta and delta.site.statement == sums[0].site.statement:
-            delta = backward.source(delta, later)
-        return (delta or sums[0]).site
+    if is_partly_right and (site := _delta_of_product(backward, backward.needed)):
+        return site
     shared = backward.forward & backward.needed & live
     output = backward.tape.mask(np.flatnonzero(shared)[-1:])
     readers = [e for e in entries if e.reads(output).any() and not shared[e.out].any()]
-    return (readers or entries[-1:])[0].site
+    first = (readers or entries[-1:])[0].site
+    stores = [e.site for e in entries if e.site.source.target.startswith(f"{first.source.target}[")]
+    return [first, *stores][-1]
+
+
+def _delta_of_product(backward: BackwardPass, way: Mask) -> CallSite | None:
+    """The line that makes the δ for the first product on this way; or that picks the wrong one."""
+    later = backward.replay.live & ~backward.forward
+    entries = [e for e in backward.entries if way[e.out].any() and e.reads(later).any()]
+    sums = [entry for entry in entries if entry.rule in (rules.PRODUCT, rules.SUM)]
+    if not sums:
+        return None
+    delta: Entry | None = sums[0]
+    while delta and delta.site.statement == sums[0].site.statement:
+        delta = backward.source(delta, later)
+    return sums[0].site if delta is None or is_wanted_elsewhere(backward, delta) else delta.site
 
 
 def line_of_shape(tape: Tape, new: int) -> CallSite:
@@ -250,12 +291,12 @@ def supplier(backward: BackwardPass, reader: Entry, given: Entry) -> CallSite:
     if site and not (is_callers and site.callers == reader.site.callers != given.site.callers):
         return site
     goes_further = any(e in backward.matched and backward.to_undo(e) is not undo for e in readers)
-    if goes_further or backward.forward[given.out].all() or _is_wanted_elsewhere(backward, given):
+    if goes_further or backward.forward[given.out].all() or is_wanted_elsewhere(backward, given):
         return last_handover(backward, reader, given.out) or reader.site
     return given.site
 
 
-def _is_wanted_elsewhere(backward: BackwardPass, entry: Entry) -> bool:
+def is_wanted_elsewhere(backward: BackwardPass, entry: Entry) -> bool:
     """Do its results also go into a right gradient or an update, off the way to the wrong ones?"""
     tape, results = backward.tape, backward.tape.mask(entry.out)
     is_wanted = backward.leads_to_right | backward.replay.inputs[tape.arguments[0]]
@@ -268,15 +309,16 @@ def last_handover(
 ) -> CallSite | None:
     """The last line to rename, reshape or store these values, before the line that reads them."""
     is_given = backward.tape.mask(given)
-    readers = {
-        e.site.statement for e in backward.entries if e.time > after and e.reads(is_given).any()
-    }
+    later = (entry for entry in backward.tape.entries if entry.time > after)
+    readers = {entry.site.statement for entry in later if entry.reads(is_given).any()}
     readers.add(reader.site.statement)
     found = [
         site
         for time, address, site in reversed(backward.replay.handovers)
         if after < time <= reader.out.max() and is_given[address] and site.statement not in readers
     ]
+    # What a helper does for the reader's own statement is a part of that.
+    found = [site for site in found if not site.is_called_by(reader.site)]
     # One number may be given several names, of which the reader uses one.
     by_name = [site for site in found if site.source.target in reader.site.source.operands]
     return next(iter(by_name + found), None)

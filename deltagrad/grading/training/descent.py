@@ -18,12 +18,19 @@ class Descent:
     loss: Loss  # the one that is followed
     own: list[Loss]  # the figures that the program computes
     comparisons: list[Comparison]  # for the parameters whose gradient is not 0
+    gradient_sites: set[CallSite] = field(default_factory=set)  # where the gradients were found
     notes: list[str] = field(default_factory=list)
 
     @cached_property
     def forward(self) -> Mask:
         """The values that the loss depends on."""
         return self.loss.forward(self.step)
+
+    @cached_property
+    def whole_forward(self) -> Mask:
+        """The same on the whole tape, which also has what is computed from fixed numbers."""
+        updates, forward = self.step.updates, self.step.origins[self.forward]
+        return updates.tape.upstream(updates.tape.mask(forward), cut=updates.links)
 
     @cached_property
     def from_delta(self) -> Mask:

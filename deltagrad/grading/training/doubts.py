@@ -10,7 +10,7 @@ from deltagrad.grading.training.blame import Fault
 from deltagrad.grading.training.descent import Objection
 from deltagrad.grading.training.gradients import BackwardPass
 from deltagrad.grading.training.losses import Loss, usual_losses
-from deltagrad.grading.training.step import Parameter, TrainingStep
+from deltagrad.grading.training.step import TrainingStep
 from deltagrad.recording import rules
 from deltagrad.recording.tape import CallSite, Entry, Mask
 from deltagrad.recording.tensors import BY_PYTORCH
@@ -82,14 +82,10 @@ def _runs_again(step: TrainingStep) -> CallSite | None:
     return next((e.site for e in again if e.reads(is_moved | is_updated).any()), None)
 
 
-def may_be_meant(
-    backward: BackwardPass, wrong: list[Parameter], fault: Fault | None, own: list[Loss]
-) -> str:
+def may_be_meant(backward: BackwardPass, fault: Fault | None, own: list[Loss]) -> str:
     """Why the fault that was found may be a choice; or nothing."""
     figures = [loss for loss in own if loss.is_single]
     shows_whole_loss = len(figures) == 1 and figures[0].is_named
-    if _has_every_gradient(backward, wrong, fault):
-        return "what its update makes of the right gradients cannot be judged"
     if fault and (
         _clips(backward, fault, own) or _takes_norm(backward, fault) or _truncates(fault)
     ):
@@ -125,31 +121,19 @@ def _truncates(fault: Fault) -> bool:
     return fault.mistake == "no-sum" and bool(re.search("(?i)bptt_trunc|trunc.*bptt", text))
 
 
-def _has_every_gradient(
-    backward: BackwardPass, wrong: list[Parameter], fault: Fault | None
-) -> bool:
-    """Is each parameter's own gradient on the way to its update, to be worked on further?"""
-    if fault and backward.is_total(fault.entry):
-        return False  # it goes straight into the update, but out of place
-    tape = backward.tape
-    for parameter in wrong:
-        own, way = tape.mask(parameter.old), tape.upstream(tape.mask(parameter.new))
-        if not any(way[e.out].any() and backward.is_total_for(e, own) for e in backward.matched):
-            return False
-    return True
-
-
 def _only_adds_a_term(backward: BackwardPass, fault: Fault) -> bool:
     """Is the fault only a term added to a right gradient, perhaps for a penalty of its own?"""
     live, from_loss = backward.replay.live, backward.tape.downstream(backward.right)
     entries = [entry for entry in (fault.entry, backward.source(fault.entry)) if entry]
-    terms = [x for entry in entries if entry.rule is rules.ADD for x in entry.inputs]
+    sums = [e for e in entries if e.rule is rules.ADD and not backward.forward[e.out].all()]
+    terms = [x for entry in sums for x in entry.inputs if backward.replay.memory[:, x].any()]
     return bool(fault.right) and any(live[x].any() and not from_loss[x].any() for x in terms)
 
 
 def is_surely_the_loss(step: TrainingStep, loss: Loss, backward: BackwardPass) -> bool:
     """Is it more than a measure, printed beside a gradient that belongs to another loss?"""
-    if not (loss.is_named and loss.is_on_same_data(step)):
+    is_followed = loss.is_own and backward.count_right() and backward.forward[loss.outputs].all()
+    if not ((loss.is_named or is_followed) and loss.is_on_same_data(step)):
         return False
     # Huber's loss and the quantile's have cases, and are often trained with the plain error shown.
     first = takewhile(

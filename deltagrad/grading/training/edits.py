@@ -12,7 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from deltagrad.grading.training.blame import Fault, seen_at, supplier, variable_of
+from deltagrad.grading.training.blame import (
+    Fault,
+    is_wanted_elsewhere,
+    last_handover,
+    seen_at,
+    supplier,
+    variable_of,
+)
 from deltagrad.grading.training.gradients import BackwardPass, GradientIndex, in_proportion, sample
 from deltagrad.recording import rules
 from deltagrad.recording.rules import Floats
@@ -76,7 +83,7 @@ class Repairs:
         entry, live = self.right, self.replay.live
         if entry is None or (same := self.backward.passed_through(entry)) is None:
             return None
-        if not self.backward.right[same].any():
+        if not self.backward.right[same].any() or is_wanted_elsewhere(self.backward, entry):
             return None
         others = [x for x in entry.inputs if x is not same]
         if any(live[x].any() for x in others):
@@ -329,6 +336,45 @@ class Repairs:
             return self.end.site  # what is missing belongs to a normalisation's formula
         return supplier(self.backward, self.fault.entry, self.right)
 
+    def misplacing(self) -> CallSite | None:
+        """The line that last moved the right gradient, if what multiplies it is right as a set."""
+        entry, carries = self.fault.entry, self.backward.carries
+        given = [x for x in entry.inputs if carries[x].any()]
+        if not (self.to_undo and len(given) == 1):
+            return None
+        forward = self.tape.mask(
+            *(x for e in self.tape.by_site[self.to_undo.site] for x in e.inputs)
+        )
+        is_product = {entry.rule, self.to_undo.rule} <= {rules.PRODUCT, rules.MULTIPLY}
+        has_operands = is_product and all(
+            forward[x].all() for x in entry.inputs if x is not given[0]
+        )
+        if not (has_operands or self._has_true_slopes(given[0])):
+            return None
+        before = self.right
+        while before and before.site.statement == entry.site.statement:
+            before = self.backward.source(before)
+        moved = np.concatenate([given[0], before.out if before else given[0]], axis=None)
+        return last_handover(self.backward, entry, moved)
+
+    def _has_true_slopes(self, given: Addresses) -> bool:
+        """Does the wrong statement multiply these by slopes of the operation to undo?"""
+        assert self.to_undo
+        memory, elementwise = (
+            self.replay.memory,
+            [e for e in self.tape.entries if e.rule.is_elementwise],
+        )
+        seeds = np.zeros_like(memory)
+        seeds[:, self.tape.mask(*(e.out for e in self.tape.by_site[self.to_undo.site]))] = 1
+        slopes = Tape(elementwise, self.tape.values).backward(memory, seeds, self.replay.live)
+        known = memory[:, given].all(0)
+        for entry in self.following:
+            if entry.site.statement == self.fault.site.statement and entry.out.shape == given.shape:
+                factors = memory[:, entry.out[known]] / memory[:, given[known]]
+                if np.ptp(factors, 0).any() and np.isin(_keys(factors), _keys(slopes)).all():
+                    return True
+        return False
+
     def skips_an_operation(self) -> bool:
         """Is the gradient multiplied by a matrix, where the forward pass did more?"""
         undo = self.to_undo
@@ -352,6 +398,11 @@ class Repairs:
         )
         edits = (edit for kind in kinds for edit in kind())
         return next(filter(self.proves, edits), None)
+
+
+def _keys(values: Floats) -> Floats:
+    """A number for each value's trials, which only values of one size are likely to share."""
+    return np.asarray((np.sqrt(np.arange(2, len(values) + 2)) @ abs(values)).round(6))
 
 
 def _is_within(site: CallSite, outer: CallSite) -> bool:

@@ -41,6 +41,8 @@ def explained(backward: BackwardPass, fault: Fault) -> Fault:
     named = _by_repairs(repairs)
     if named.mistake in ("unknown", "no-slope", "no-sum"):
         blamed = [e for e in (repairs.passing, repairs.right) if e and e.site is named.site]
+        if (part := backward.source(fault.entry)) and not backward.is_total(part):
+            blamed.append(part)
         for entry in fault.entry, *(_before_scaling(backward, e) for e in blamed):
             if factor := _wrong_factor(repairs, entry):
                 words = f"Line {entry.site.line} multiplies by this, and it is not the slope there."
@@ -67,6 +69,9 @@ def _by_repairs(repairs: Repairs) -> Fault:
         words = "This is only a part of the gradient. The value is used more than once in the "
         words += "forward pass, and the gradients from all its uses must be added up."
         return replace(fault, mistake="no-sum", explanation=words)
+    if site := repairs.misplacing():
+        words = f"Line {fault.entry.site.line} is right in itself, but gets right numbers in the "
+        return replace(fault, site=site, mistake="transposed", explanation=words + "wrong places.")
     if repairs.passing or repairs.skips_an_operation():
         return replace(fault, site=repairs.supplier())
     return replace(fault, site=repairs.end.site) if fault.site is fault.entry.site else fault
@@ -78,13 +83,9 @@ def _wrong_factor(repairs: Repairs, entry: Entry) -> Entry | None:
     A function that gives one of the usual slopes is right in itself, and only out of place.
     """
     backward, memory = repairs.backward, repairs.replay.memory
-    factors = [x for x in entry.inputs if not backward.carries[x].any()]
-    maker = backward.holding(int(factors[0].max())) if factors else None
-    if entry.rule is not rules.MULTIPLY or not maker:
+    if not (maker := backward.factor_maker(entry)):
         return None
     forward = backward.tape.within(backward.forward & backward.replay.live)
-    if maker.site.statement in [other.site.statement for other in (entry, *forward)]:
-        return None
     if len(maker.site.callers) <= len(entry.site.callers):
         return maker if repairs.witnesses[:1] == [entry] else None
     factor = memory[:, maker.out]

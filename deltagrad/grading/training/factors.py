@@ -29,7 +29,7 @@ def origin(backward: BackwardPass, way: list[Entry], right: Floats, ratio: float
         return None
     last, following = good[-1], [entry for entry in way if entry.time > good[-1].time][:1]
     if following and (ratio < 0 or _has_constant_factor(backward, following[0])):
-        return Origin(following[0].site, False)
+        return Origin((backward.factor_maker(following[0]) or following[0]).site, False)
     if are_among(backward.factors(last), ratio * right).any():  # it stands for two gradients
         moved = following and last_handover(backward, following[0], last.out)
         return Origin(moved or last.site, True)
@@ -93,9 +93,12 @@ def _fitted_terms(
 
 
 def _fault(backward: BackwardPass, total: Entry, terms: Addresses, factors: Floats) -> Fault:
-    """The factor that most of the gradients have is the right one."""
+    """The factor that most of the gradients have is the right one, or else the first term's."""
     found = [backward.factors(entry) for entry in backward.matched]
-    right = max(factors, key=lambda f: sum(are_among(np.array([f]), some)[0] for some in found))
+    earliest_first = factors[np.argsort(terms)]
+    right = max(
+        earliest_first, key=lambda f: sum(are_among(np.array([f]), some)[0] for some in found)
+    )
     odd = int(np.argmin(are_among(factors, np.array([right]))))
     ratio, before = factors[odd] / right, backward.tape.upstream(backward.tape.mask(terms[odd]))
     way = [e for e in backward.entries if (before & backward.carries)[e.out].any()]

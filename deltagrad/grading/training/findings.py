@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from deltagrad.grading.training.descent import Objection
+from deltagrad.grading.training.gradients import BackwardPass
 from deltagrad.grading.training.judging import Judgement, Outcome, StepJudge
 from deltagrad.grading.training.losses import Loss
-from deltagrad.grading.training.optimiser import uncleared
+from deltagrad.grading.training.momentum import uncleared
 from deltagrad.grading.training.step import TrainingStep
 from deltagrad.grading.training.updates import Updates, Window
-from deltagrad.recording.rules import ADD, SUBTRACT
+from deltagrad.recording.rules import ADD, DIVIDE, SUBTRACT
 from deltagrad.recording.tape import SourceSite
 
 REPEATED = "An index is repeated here, and only the last of its terms counts. "
@@ -54,6 +55,9 @@ class Findings(list[Judgement]):
         if not windows:
             return
         seen = self.sources
+        known = {p.update.source for judgement in self for p in judgement.step.parameters}
+        if any(site.source in known and site not in updates.sites for site in updates.tape.by_site):
+            return  # this tape is too short to show all the chains
         trained = {site.source for site in updates.sites if updates.trains(site)}
         used = updates.tape.within(updates.tape.upstream(updates.links) & updates.changing)
         if not (self.has_training and trained <= seen):
@@ -63,6 +67,8 @@ class Findings(list[Judgement]):
         elif not self.knows_loss and _may_show_loss(updates):
             found = _judgements(updates, windows, self)
             self.extend(j for j in found if j.knows_loss or j.mistake == "penalty")
+        right = [judgement for judgement in self if judgement.outcome is Outcome.RIGHT]
+        self[:] = [_uphill_by_example(j, right) if _is_uphill(j) else j for j in self]
 
     def _needs_no_past(self, judgement: Judgement) -> bool:
         """Does it hold for a step from further on, whose optimiser's memory is not on the tape?"""
@@ -114,9 +120,29 @@ def _judgements(updates: Updates, windows: list[Window], earlier: list[Judgement
             step = TrainingStep(updates, window)
             if step.parameters and (judgement := _judgement(step, earlier + found)):
                 found.append(judgement)
-            if found.has_fault:
+            if found.has_fault and not _is_uphill(found[-1]):
                 break
     return found
+
+
+def _is_uphill(judgement: Judgement) -> bool:
+    """Do all the parameters go up a right gradient?"""
+    is_all = len(judgement.wrong) + len(judgement.flat) == len(judgement.step.parameters)
+    return judgement.mistake == "sign" and is_all and not judgement.backward
+
+
+def _uphill_by_example(uphill: Judgement, right: list[Judgement]) -> Judgement:
+    """If the same update goes downhill in other steps, then the sign is wrong before it."""
+    step, loss = uphill.step, uphill.loss
+    sites = {site for judgement in right for site in judgement.step.tape.by_site}
+    if uphill.site not in sites or loss is None:
+        return uphill
+    backward = BackwardPass(step, loss.seeds(step), step.new)
+    way = [entry for entry in backward.entries if not backward.forward[entry.out].any()]
+    errors = [e for e in way if e in backward.matched and e.rule in (ADD, SUBTRACT, DIVIDE)]
+    first = [entry for entry in way if entry.site not in sites] or errors
+    reason = "The sign is wrong for some examples: their steps go uphill, and the others' downhill."
+    return replace(uphill, site=first[0].site, reason=reason) if first else uphill
 
 
 def _judgement(step: TrainingStep, earlier: list[Judgement]) -> Judgement | None:

@@ -6,7 +6,6 @@ import numpy as np
 
 from deltagrad.grading.training.descent import Descent, Objection
 from deltagrad.grading.training.step import TrainingStep
-from deltagrad.grading.training.updates import Updates
 from deltagrad.recording import rules
 from deltagrad.recording.tape import Addresses, CallSite, Entry, Mask
 
@@ -23,7 +22,7 @@ def partly_trained(descent: Descent) -> Objection | None:
         groups = [matrix for matrix in matrices if np.ptp(matrix) == len(matrix) - 1]  # one array
         groups += _sides_of_layers(step, entries)
         products = updates.tape.mask(*(e.out for e in entries if e.rule is rules.MULTIPLY))
-        products[step.window.end :] = False
+        products &= descent.whole_forward  # a unit that is off needs no update
         groups += list(updates.tape.arguments[:, products & updates.is_scalar])
         if any(is_parameter[group].any() and is_fixed[group].any() for group in groups):
             return Objection(None, "only some of the weights that one line uses are updated", site)
@@ -65,20 +64,24 @@ def stray_update(descent: Descent) -> Objection | None:
             continue
         change = tape.within(tape.upstream(tape.mask(entry.inputs[-1])) & from_delta & ~is_used)
         if all(_is_linear(part, from_delta) for part in change):
-            rates = _constant_factors(updates, entry.site)
-            has_rate = any(rates & _constant_factors(updates, p.update) for p in step.parameters)
+            rates = updates.constant_factors(entry.site)
+            has_rate = any(rates & updates.constant_factors(p.update) for p in step.parameters)
             if has_rate or is_weight[step.origins[entry.out]].any():
                 reason = "one of its updates changes something that the gradient does not depend on"
                 return Objection(None, reason, entry.site)
     return None
 
 
-def _constant_factors(updates: Updates, site: CallSite) -> set[float]:
-    """The single numbers by which this site's statement multiplies, other than 0 and 1."""
-    entries = (e for e in updates.tape.entries if e.site.statement == site.statement)
-    factors = [x[0] for e in entries if e.rule is rules.MULTIPLY for x in e.inputs]
-    constants = [x for x in factors if updates.is_scalar[x] and not updates.changing[x]]
-    return {abs(updates.tape.values[x]) for x in constants} - {0, 1}
+def unused_parameter(descent: Descent) -> Objection | None:
+    """A δ must not move weights that this step's forward pass did not read, as a wrong row's."""
+    step = descent.step
+    is_unused = ~step.tape.mask(*(p.new for p in step.parameters))[step.new]
+    is_unused &= (step.memory[:, step.new] != step.memory[:, step.old]).all(0)
+    changes = step.tape.arguments[1, step.new]
+    if moved := step.tape.within(step.tape.mask(step.new[is_unused & descent.from_delta[changes]])):
+        reason = "it updates weights that the forward pass of that step does not use"
+        return Objection(None, reason, moved[0].site)
+    return None
 
 
 def _is_linear(entry: Entry, values: Mask) -> bool:
@@ -89,17 +92,16 @@ def _is_linear(entry: Entry, values: Mask) -> bool:
 def unused_gradient(descent: Descent) -> Objection | None:
     """A product of a δ that has the size of some fixed weights must not be thrown away."""
     step, tape, updates = descent.step, descent.step.tape, descent.step.updates
-    forward = descent.forward
     from_delta, is_used = descent.from_delta, descent.is_used
     is_weight = step.inputs | step.is_link | (step.updated > 0)
-    whole = updates.tape.upstream(updates.tape.mask(step.origins[forward]))
-    layers = updates.tape.within(whole & updates.tape.made_by(rules.PRODUCT))
+    layers = updates.tape.within(descent.whole_forward & updates.tape.made_by(rules.PRODUCT))
     sizes = {x[0].size for e in layers for x in e.inputs if not updates.changing[x].any()}
     for entry in tape.within(from_delta & tape.made_by(rules.PRODUCT) & ~is_used):
         later = tape.within(tape.downstream(tape.mask(entry.out)))
         is_passed_back = any(other.reads(is_weight).any() for other in later)
         factors = sum(from_delta[x].any() for x in entry.inputs)
-        if entry.out[0].size in sizes and factors == 1 and not is_passed_back:
+        is_repeated = np.isin(step.memory[0, entry.out], step.memory[0, is_used]).all()
+        if entry.out[0].size in sizes and factors == 1 and not (is_passed_back or is_repeated):
             if loop := _loop_without_last_layer(step, entry):
                 reason = f"This loop leaves out the last layer. Line {entry.site.line} computes "
                 return Objection("not-updated", reason + "its gradient, which is never used.", loop)

@@ -104,7 +104,8 @@ class BackwardPass:
             (operand.ravel(), share.reshape(len(share), -1))
             for _, operand, share in self.tape.shares(replay.memory, self.gradients, replay.live)
         ]
-        self.forward = self.tape.upstream(np.asarray(seeds.any(0)))
+        outputs = (entry.out for entry in self.tape.entries if seeds[:, entry.out].any())
+        self.forward = self.tape.upstream(seeds.any(0) | self.tape.mask(*outputs))
         # Constants count if they share an array with other values, as a column of ones does.
         live = np.flatnonzero(self.gradients.any(0)).astype(np.int32)
         self.totals = GradientIndex(self.gradients[:, live], live)
@@ -135,7 +136,13 @@ class BackwardPass:
 
     def count_right(self) -> int:
         """How many true gradients the program computes, other than in its forward pass."""
-        return sum(not self.forward[entry.out].all() for entry in self.matched)
+        return sum((self.carries & ~self.forward)[entry.out].any() for entry in self.matched)
+
+    def count_layers(self) -> int:
+        """At how many places in the forward pass has the program a δ that is true, and another?"""
+        deltas = [e for e in self.matched if self.is_total(e) and self.carries[e.out].any()]
+        undone = {undo.site for entry in deltas if (undo := self.to_undo(entry))}
+        return len(undone)
 
     @cached_property
     def all_matched(self) -> list[Entry]:
@@ -152,14 +159,21 @@ class BackwardPass:
         """The values that are computed from a right gradient."""
         # Some only look like gradients, as w does for w², and the forward pass multiplies by them.
         products = self.forward & self.tape.made_by(rules.PRODUCT)
-        return self.tape.downstream(self.right & ~self.tape.upstream(products))
+        sources = self.right & ~self.tape.upstream(products)
+        # So does an output whose target is 0, and what its slope is made of. The error counts.
+        for error in (entry for entry in self.matched if entry.rule is rules.SUBTRACT):
+            outputs = self.tape.mask(*error.inputs) & self.forward & self.right
+            if (whole := self.holding(int(outputs.argmax()))) and outputs[whole.out].all():
+                beside = self.tape.downstream(outputs, cut=self.tape.mask(error.out))
+                sources &= ~(beside | self.tape.upstream(outputs)) | self.tape.mask(error.out)
+        return self.tape.downstream(sources)
 
     @cached_property
     def leads_to_right(self) -> Mask:
         """The true gradients, and the values from which one is computed."""
         # A factor that leaves a gradient what it was, as a clip's may, has proved nothing.
         new = [entry.out for entry in self.all_matched if self.passed_through(entry) is None]
-        given = self.tape.mask(*(entry.out for entry in self.all_matched))
+        given = self.tape.mask(*(entry.out for entry in self.all_matched)) | self.right
         return given | self.tape.upstream(self.tape.mask(*new))
 
     @cached_property
@@ -223,6 +237,14 @@ class BackwardPass:
         carries = self.carries if carries is None else carries
         given = [x[carries[x]] for x in entry.inputs if carries[x].any()]
         return self.holding(max(int(x.max()) for x in given)) if given else None
+
+    def factor_maker(self, entry: Entry) -> Entry | None:
+        """What computes the slope by which this multiplies a gradient, if another statement does."""
+        factors = [x for x in entry.inputs if not self.carries[x].any()]
+        maker = self.holding(int(factors[0].max())) if factors else None
+        if entry.rule is not rules.MULTIPLY or not maker or self.forward[maker.out].any():
+            return None
+        return None if maker.site.statement == entry.site.statement else maker
 
     def holding(self, address: int) -> Entry | None:
         """The entry that gives this value."""

@@ -10,7 +10,7 @@ from itertools import chain, combinations
 
 import numpy as np
 
-from deltagrad.grading.training import doubts, frozen, optimiser, scales, terms
+from deltagrad.grading.training import doubts, frozen, momentum, optimiser, scales, terms
 from deltagrad.grading.training.blame import Fault, find_fault, first_delta, line_of_shape
 from deltagrad.grading.training.descent import Descent, Objection
 from deltagrad.grading.training.explanations import explained
@@ -26,6 +26,30 @@ from deltagrad.grading.training.matching import ROUGH, TOLERANCE, Comparison, co
 from deltagrad.grading.training.step import Parameter, TrainingStep
 from deltagrad.recording import rules
 from deltagrad.recording.tape import TIES, CallSite, Mask
+
+# What is asked of a step whose gradients are right. The first objection stands.
+UPDATE_CHECKS = (
+    optimiser.not_stored,
+    optimiser.assigned,
+    momentum.not_cleared,
+    momentum.borrowed_memory,
+    momentum.borrowed_gradient,
+    momentum.wrong_correction,
+    scales.unequal_scales,
+    optimiser.not_downhill,
+    terms.wrong_penalty,
+    terms.missing_term,
+    momentum.never_kept,
+    momentum.wrong_power,
+    terms.other_loss,
+    optimiser.unseen_parameter,
+    optimiser.never_read,
+    frozen.unused_gradient,
+    frozen.partly_trained,
+    frozen.drifting,
+    frozen.stray_update,
+    frozen.unused_parameter,
+)
 
 
 class Outcome(Enum):
@@ -64,7 +88,7 @@ class Judgement:
     @property
     def shows_gradients(self) -> bool:
         """Was any true gradient found? Then this is surely a step of training."""
-        return bool(self.loss and (self.backward is None or self.backward.matched))
+        return self.has_right_update or bool(self.backward and self.backward.matched)
 
     @property
     def has_right_update(self) -> bool:
@@ -113,7 +137,8 @@ class Attempt:
     def merit(self) -> tuple[int, ...]:
         """How many weights are right. Among equals, a slope is more often left out than added."""
         weights = sum(p.use.rule not in (rules.ADD, rules.SUBTRACT) for p in self.right)
-        return weights, bool(weights) and "entropy" not in self.loss.name, len(self.right)
+        plain = sum(c.is_plain for c in self.comparisons if c.parameter in self.right)
+        return weights, bool(weights) and "entropy" not in self.loss.name, plain
 
 
 class StepJudge:
@@ -234,24 +259,8 @@ class StepJudge:
         step, comparisons = self.step, attempt.comparisons
         descent = Descent(step, attempt.loss, self.own, [c for c in comparisons if not c.is_flat])
         sites = {m.entry.site for c in comparisons for m in c.matches if not m.is_change}
-        objection = (
-            optimiser.not_stored(descent)
-            or optimiser.assigned(descent)
-            or optimiser.uncleared(step, sites)
-            or optimiser.borrowed_memory(descent)
-            or optimiser.borrowed_gradient(descent)
-            or scales.unequal_scales(descent)
-            or optimiser.not_downhill(descent)
-            or terms.wrong_penalty(descent)
-            or terms.missing_term(descent)
-            or terms.other_loss(descent)
-            or optimiser.unseen_parameter(descent)
-            or optimiser.never_read(descent)
-            or frozen.unused_gradient(descent)
-            or frozen.partly_trained(descent)
-            or frozen.drifting(descent)
-            or frozen.stray_update(descent)
-        )
+        descent.gradient_sites = sites
+        objection = next(filter(None, (check(descent) for check in UPDATE_CHECKS)), None)
         judgement = Judgement(Outcome.RIGHT, step, attempt.loss, own=self.own, gradient_sites=sites)
         judgement.flat, judgement.notes = attempt.flat, descent.notes + frozen.notes(descent)
         return judgement.objecting(objection) if objection else judgement
@@ -276,7 +285,7 @@ class StepJudge:
             judgement.site, judgement.mistake = fault.site, fault.mistake
         else:
             judgement.site = first_delta(backward, is_partly_right=bool(nearest.right))
-        reason = doubts.may_be_meant(backward, nearest.wrong, fault, self.own)
+        reason = doubts.may_be_meant(backward, fault, self.own)
         if not (reason or self._is_sure_of_loss(attempts, nearest, backward, judgement.mistake)):
             reason = "it computes no loss in the step, and its updates follow no usual one"
         return replace(judgement, outcome=Outcome.UNDECIDED, reason=reason) if reason else judgement
@@ -289,6 +298,7 @@ class StepJudge:
             any(doubts.is_surely_the_loss(self.step, a.loss, backward) for a in attempts)
             or any(p.use.rule not in (rules.ADD, rules.SUBTRACT) for p in nearest.right)
             or mistake not in ("unknown", "sign")
+            or (bool(nearest.right) and backward.count_layers() > 1)
             or self._is_wrong_for_any_loss()
         )
 
@@ -344,7 +354,9 @@ def _shared_rows(step: TrainingStep, attempts: list[Attempt]) -> Objection | Non
     wrong = min((attempt.wrong for attempt in attempts), key=len)
     for parameter in wrong:
         changes = step.memory[0, parameter.new] - step.memory[0, parameter.old]
-        if site and changes.all() and len(np.unique(changes.round(12))) <= len(changes) / 2:
+        changes = changes.round(12)
+        is_dense = changes.all() or not changes.any()  # a softmax's δ terms add up to 0
+        if site and is_dense and len(np.unique(changes)) <= len(changes) / 2:
             reason = "This repeats one list, so all the rows are the same row. Make each anew: "
             return Objection("unknown", reason + "`[[0] * n for _ in range(m)]`.", site, wrong)
     return None

@@ -25,11 +25,11 @@ CALLED_A_LOSS = re.compile(
 
 GIVEN = "given"  # the name of a loss whose "targets" are its gradient
 
-# ∂E/∂o for an output o with target t.
+# ∂E/∂o for an output o with target t. In `-t / o`, what is divided is minus the target.
 USUAL: dict[str, Callable[[Floats, Floats], Floats]] = {
     "squared error": lambda o, t: o - t,
-    "cross-entropy": lambda o, t: np.where(t, -t / o, 0),
-    "binary cross-entropy": lambda o, t: (o - t) / (o * (1 - o)),
+    "cross-entropy": lambda o, t: np.where(t, -abs(t) / o, 0),
+    "binary cross-entropy": lambda o, t: (o - abs(t)) / (o * (1 - o)),
     "absolute error": lambda o, t: np.sign(o - t),
     "Huber loss": lambda o, t: np.clip(o - t, -1, 1),
     "Poisson loss": lambda o, t: (o - t) / o,
@@ -56,8 +56,10 @@ class Loss:
     def called(self) -> str:
         """The program's words for it: its variable, its function, or the line that prints it."""
         source, callers = self.site.source, self.site.callers
-        if source.location.text.startswith("return"):
-            variables = [caller.text.partition("=")[0] for caller in callers[:1]]
+        is_operator = source.location.function.startswith("__")  # of a home-made engine
+        if is_operator or source.location.text.startswith("return"):
+            callers = callers if is_operator else callers[:1]
+            variables = [caller.text.partition("=")[0] for caller in callers]
             return " ".join([source.location.function, *variables])
         return source.target or source.location.text
 
@@ -141,6 +143,9 @@ def own_losses(step: TrainingStep) -> list[Loss]:
         if any(among[entry.out].any() for entry in entries):
             ends = _ends(step, among, entries)
             is_single = bool(step.is_scalar[ends].all()) or len(ends) == 1
+            # What a backward pass leaves for the inputs comes from a line that the update needs.
+            is_backward = any(step.needed[entry.out].any() for entry in entries)
+            is_single &= not (is_backward and len(ends) > 1)
             found.append(Loss(site, ends, is_single=is_single))
     found.sort(key=lambda loss: (not loss.is_named, is_read[loss.outputs].all(), len(loss.outputs)))
     # Parts such as two outputs' errors may be printed side by side, and never added up.
@@ -155,9 +160,7 @@ def own_losses(step: TrainingStep) -> list[Loss]:
 
 def _comparisons(step: TrainingStep) -> Iterator[tuple[CallSite, Addresses, Addresses]]:
     """Each place where a fixed number and a computed one are subtracted or divided."""
-    updating = {site.statement for site in step.updates.sites}
-    inside = step.tape.mask(*(e.out for e in step.tape.entries if e.site.statement in updating))
-    inside &= ~step.tape.made_by(rules.PRODUCT, rules.SUM)
+    inside = step.in_updates & ~step.tape.made_by(rules.PRODUCT, rules.SUM)
     computed = step.live & ~step.inputs & ~step.is_link & ~inside
     for site, entries in step.tape.by_site.items():
         if not any(step.needed[entry.out].any() for entry in entries):
@@ -224,6 +227,7 @@ def losses_with_held_targets(step: TrainingStep) -> Iterator[Loss]:
     """Squared errors between two of the network's results, of which one counts as a constant."""
     tape, (a, b) = step.tape, step.tape.arguments
     inside = tape.upstream(tape.mask(*(use.out for use in step.uses))) | step.is_link
+    inside |= step.in_updates[a] & step.in_updates[b]  # a gradient and a penalty's term
     between = tape.made_by(rules.SUBTRACT) & step.needed & ~inside & step.live[a] & step.live[b]
     for entry in tape.within(between)[:MAX_COMPARISONS]:
         for outputs, targets in entry.inputs, entry.inputs[::-1]:

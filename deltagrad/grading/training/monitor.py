@@ -16,6 +16,7 @@ from typing import Any
 
 from autograd.usercode import Location
 from deltagrad.grading.training.findings import Findings
+from deltagrad.grading.training.judging import Outcome
 from deltagrad.grading.training.one_step import OneStep
 from deltagrad.grading.training.script import protecting
 from deltagrad.grading.training.updates import Updates, Window
@@ -152,6 +153,8 @@ class Monitor(Listener):
     def enters_loop(self, hook: Hook) -> None:
         """A training loop that begins again may have another network, or other settings."""
         if self._restarts[hook] and not self._is_over:
+            if self._restarts[hook] == RESTARTS:  # examples are often sorted by class
+                self._later_at = min(self._later_at, 1.8 * self._ticks)
             self._restarts[hook] -= 1
             if not self.is_recording:
                 self._begin(MAX_WORK)
@@ -204,6 +207,8 @@ class Monitor(Listener):
             self.later_updates = [*updates.sites] or self.later_updates
         self._next_look = min(2 * work, work + MAX_WORK // 5)
         steps, wanted = updates.finished_windows, self._steps_wanted(work)
+        if work < SMALL and not self.judgements:  # there is time to wait for better ones
+            steps = list(filter(updates.is_whole, steps))
         sizes = [len(window.old) for window in updates.windows]
         if has_two_rounds and sizes == sizes[:1] * 2:
             steps = updates.windows
@@ -239,6 +244,9 @@ class Monitor(Listener):
         elif work < SMALL and not earlier and not any(j.shows_gradients for j in found):
             found.clear()  # what looks like steps may be the inside of one, such as a recurrence
             self._next_look = max(3 * work, TINY)
+        elif work < TINY / 2 and not earlier and any(j.outcome is not Outcome.RIGHT for j in found):
+            found.clear()  # the rows of a table may not yet have been updated twice
+            self._next_look = TINY // 2
         else:
             self._rest()
             self._find_training_loops(max(len(steps), len(updates.finished_windows)), work)

@@ -79,69 +79,16 @@ def unseen_parameter(descent: Descent) -> Objection | None:
     late = step.tape.within(forward & step.tape.downstream(step.tape.mask(handed)) & ~step.live)
     gradients = step.tape.backward(step.memory, descent.loss.seeds(step), forward)
     for site, old in [(entry.site, entry.out.ravel()) for entry in late[::-1]] + given:
+        is_added = site.source.operands[:1] == (site.source.target,)
         alike = (e for e in step.tape.entries if e.site.statement == site.statement)
-        for entry in (e for e in alike if e.site.source.target == site.source.target):
+        for entry in (
+            e for e in alike if e.site.source.target == site.source.target and not is_added
+        ):
             new = step.memory[:, entry.out[~forward[entry.out]]]
             if new.any() and in_proportion(new, gradients[:, old]):
                 return Objection("assigned", ASSIGNED, _assignment(step, entry.out) or site)
     reason = "it changes a value from step to step in a way that cannot be judged"
     return Objection(None, reason, given[0][0]) if given else None
-
-
-def uncleared(step: TrainingStep, gradient_sites: set[CallSite]) -> Objection | None:
-    """A gradient that is kept from step to step must fade, as a momentum does."""
-    whole = step.updates.tape
-    makers = np.unique(whole.producers[step.origins[step.state]])
-    kept = gradient_sites & {whole.entries[index].site for index in makers if index >= 0}
-    if not kept:
-        return None
-    memory = step.memory.copy()
-    memory[:, step.state & (step.tape.values != 0)] = 1  # `g *= 0` has cleared it
-    carried = step.run(memory) - step.memory
-    entries = sorted(step.tape.within(step.needed), key=lambda entry: entry.time)
-    shares = {e: float(np.median(carried[:, e.out])) for e in entries if e.site in kept}
-    lasting = [entry for entry, share in shares.items() if not -1e-9 <= share <= 1 - 1e-9]
-    if not lasting:
-        return None
-    reason = "This adds to the gradient of the step before, which is never cleared."
-    if abs((share := shares[lasting[0]]) - 1) > 1e-9:
-        reason = f"This keeps {share:.3g} times the last step. A momentum is from 0 to 1."
-    fed = step.tape.downstream(step.tape.mask(*(entry.out for entry in lasting)))
-    wrong = [p for p in step.parameters if fed[p.new].any()]
-    return Objection("not-cleared", reason, lasting[0].site, wrong)
-
-
-def borrowed_memory(descent: Descent) -> Objection | None:
-    """A momentum must be made of the parameter's own gradients."""
-    step, whole = descent.step, descent.step.updates.tape
-    sites = {c: {match.entry.site for match in c.matches} for c in descent.comparisons}
-    for comparison, own in sites.items():
-        way = step.tape.mask(comparison.parameter.new)
-        for _ in range(6):
-            way[step.tape.arguments[:, way]] = True
-        others = set().union(*sites.values()) - own
-        for entry in step.tape.within(way & ~step.state):
-            remembered = [step.origins[x].max() for x in entry.inputs if step.state[x].all()]
-            if any((maker := whole.producer(x)) and maker.site in others for x in remembered):
-                reason = "This uses what is remembered of another parameter's gradients."
-                return Objection("unknown", reason, entry.site, [comparison.parameter])
-    return None
-
-
-def borrowed_gradient(descent: Descent) -> Objection | None:
-    """An array's step must not be scaled, element for element, by another array's gradient."""
-    tape, comparisons = descent.step.tape, descent.comparisons
-    gradients = tape.mask(*(match.addresses for c in comparisons for match in c.matches))
-    reductions = tape.mask(*(e.out for e in tape.entries if not e.rule.is_elementwise))
-    for comparison in comparisons:
-        parameter, own = comparison.parameter, tape.mask(*(m.addresses for m in comparison.matches))
-        if comparison.is_plain or descent.step.is_scalar[parameter.new].any():
-            continue
-        way = tape.upstream(tape.mask(parameter.new), cut=reductions | own)
-        if (way & gradients & ~own).sum() >= len(parameter.new) > 1:
-            reason = "This step is also made of another parameter's gradient."
-            return Objection("unknown", reason, parameter.update, [parameter])
-    return None
 
 
 def not_downhill(descent: Descent) -> Objection | None:
@@ -152,6 +99,9 @@ def not_downhill(descent: Descent) -> Objection | None:
         if len(up) == len(directions) and loss.is_own and not loss.is_named:
             reason = f"it makes the figure of line {loss.site.line} larger, and nothing says "
             return Objection(None, reason + "whether that is a loss", up[0].update)
+        if not loss.is_own and (site := _negative_weight(descent)):
+            reason = "it multiplies its error by a negative number, which may be a reward"
+            return Objection(None, reason, site)
         reason = "The step goes uphill: it makes the loss larger. Change its sign."
         return Objection("sign", reason, up[0].update, up)
     for comparison, direction in directions.items():
@@ -167,6 +117,18 @@ def not_downhill(descent: Descent) -> Objection | None:
             return Objection(None, reason, parameter.update)
         reason = "The gradient is right, but the step that is made of it is not downhill."
         return Objection("unknown", reason, _after_the_gradient(descent, comparison), [parameter])
+    return None
+
+
+def _negative_weight(descent: Descent) -> CallSite | None:
+    """Where the backward pass multiplies by a negative number that has no minus sign typed."""
+    step, tape = descent.step, descent.step.tape
+    is_negative = (tape.values < 0) & ~step.changing & ~descent.forward
+    is_negative &= ~np.isin(tape.values, step.updates.tape.values[descent.whole_forward])
+    for entry in tape.within(descent.from_delta & step.needed & tape.made_by(rules.MULTIPLY)):
+        for operand, text in zip(entry.inputs, entry.site.source.operands):
+            if is_negative[operand].all() and "-" not in text:
+                return entry.site
     return None
 
 

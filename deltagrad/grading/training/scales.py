@@ -11,7 +11,7 @@ import numpy as np
 
 from deltagrad.grading.training.descent import Descent, Objection
 from deltagrad.grading.training.factors import Origin, origin
-from deltagrad.grading.training.gradients import BackwardPass
+from deltagrad.grading.training.gradients import BackwardPass, are_among
 from deltagrad.grading.training.matching import ROUGH, Comparison, Match
 from deltagrad.grading.training.step import TrainingStep
 from deltagrad.recording import rules
@@ -164,10 +164,15 @@ class OddScale:
         deltas = [entry for entry in backward.matched if backward.is_total(entry)]
         common = [entry for entry in deltas if self.shared[entry.out].any()]
         way = [entry for entry in deltas if not (entry in common or entry.site.statement in own)]
-        if not (common and way):
+        if not common:
             return None
         _, factors = backward.gradient_for(common[-1])
-        return origin(backward, [common[-1], *way], factors, self.ratio)
+        # One of its own values may be the gradient from after a constant factor, too.
+        for entry in (entry for entry in deltas if entry not in common and not way):
+            both = backward.factors(entry)
+            if all(are_among(both, x).any() for x in (factors, self.ratio * factors)):
+                return Origin(entry.site, True)
+        return origin(backward, [common[-1], *way], factors, self.ratio) if way else None
 
     def in_own_statements(self) -> CallSite:
         """The first of the parameter's own statements whose factor the usual one has nowhere."""

@@ -45,6 +45,7 @@ class Replay:
         self.live = tape.downstream(self.inputs)  # what depends on the inputs
         self.frozen, self.tie = False, 0
         self.handovers: list[Handover] = []
+        self.is_scalar = tape.mask()
         self.updated = np.zeros(len(tape.values), np.int32)  # of a new value: the input it replaces
 
     def parameter_of(self, new: int) -> Mask:
@@ -109,6 +110,12 @@ class TrainingStep(Replay):
         origins[self.moved] = np.arange(len(self.moved))
         origins[0] = 0
         return origins
+
+    @cached_property
+    def in_updates(self) -> Mask:
+        """The values that the updating statements compute."""
+        updating = {site.statement for site in self.updates.sites}
+        return self.tape.mask(*(e.out for e in self.tape.entries if e.site.statement in updating))
 
     @cached_property
     def uses(self) -> list[Entry]:

@@ -92,6 +92,7 @@ def other_loss(descent: Descent) -> Objection | None:
     step, loss = descent.step, descent.loss
     called_so = [x for x in descent.own if x.is_named and re.search("(?i)loss|cost", x.called)]
     if loss.is_own:
+        called_so = [x for x in called_so if not descent.forward[x.outputs].all()]  # as a term
         if loss.is_named or loss.is_added_here or loss.has_logarithm(step) or not called_so:
             return None
         reason = f"it follows the gradient of line {loss.site.line}'s figure, and not of its loss"

@@ -117,8 +117,12 @@ class Updates(Chains):
         for _ in range(4):  # through what is done to a parameter after its update
             later = (updated == 0) & (self.previous > 0)
             updated[later] = updated[self.previous[later]]
-        lost = np.flatnonzero(self.parameters & (self.first_read == NEVER))
-        is_read = self.tape.mask(self.previous[lost]) & (updated == 0) & ~self.is_typed
+        # An update is lost if nothing reads it, and the same old value is updated again.
+        is_repeated = np.bincount(self.previous[self.links], minlength=len(self.previous)) > 1
+        is_repeated &= ~self.is_typed
+        lost = self.parameters & (self.first_read == NEVER) & is_repeated[self.previous]
+        lost = np.flatnonzero(lost)
+        is_read = self.tape.mask(self.previous[lost]) & (updated == 0)
         # What only reworks a new value, as a limit on its norm does, is not the forward pass.
         changes = self.tape.mask(self.tape.arguments[:, self.links])
         changes |= self.tape.made_by(rules.DECISION)
@@ -246,6 +250,13 @@ class Updates(Chains):
     def trains(self, site: CallSite) -> bool:
         """Does this site update parameters, and not an optimiser's memory?"""
         return bool(self.parameters[self.sites[site]].any())
+
+    def constant_factors(self, site: CallSite) -> set[float]:
+        """The single numbers by which this site's statement multiplies, other than 0 and 1."""
+        entries = (e for e in self.tape.entries if e.site.statement == site.statement)
+        factors = [x[0] for e in entries if e.rule is rules.MULTIPLY for x in e.inputs]
+        constants = [x for x in factors if self.is_scalar[x] and not self.changing[x]]
+        return {abs(self.tape.values[x]) for x in constants} - {0, 1}
 
     def is_read_late(self, use: CallSite) -> bool:
         """Does this site read no chain at all when it first runs, in the program's first step?"""

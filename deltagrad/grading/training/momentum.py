@@ -1,0 +1,165 @@
+"""Check what an optimiser keeps from step to step, and what it makes of that.
+
+No optimiser is recognised. Each check is of something that holds for all of them: old gradients
+fade, a parameter's memory is its own, and the step grows with the gradient or ignores its size.
+"""
+
+import numpy as np
+
+from deltagrad.grading.training.descent import Descent, Objection
+from deltagrad.grading.training.matching import Comparison
+from deltagrad.grading.training.step import TrainingStep
+from deltagrad.recording import rules
+from deltagrad.recording.library import POWER
+from deltagrad.recording.rules import Floats
+from deltagrad.recording.tape import CallSite, Entry, Tape
+
+LARGE_GRADIENT = 1e4  # times the real one, which is past any clipping and any ε
+
+
+def not_cleared(descent: Descent) -> Objection | None:
+    return uncleared(descent.step, descent.gradient_sites)
+
+
+def uncleared(step: TrainingStep, gradient_sites: set[CallSite]) -> Objection | None:
+    """A gradient that is kept from step to step must fade, as a momentum does."""
+    whole = step.updates.tape
+    earlier_updates = step.updates.parameters.copy()
+    earlier_updates[step.window.start :] = False
+    applied = step.state & step.carried_over(whole.upstream(earlier_updates))
+    makers = np.unique(whole.producers[step.origins[applied]])
+    kept = gradient_sites & {whole.entries[index].site for index in makers if index >= 0}
+    if not kept:
+        return None
+    memory = step.memory.copy()
+    memory[:, step.state & (step.tape.values != 0)] = 1  # `g *= 0` has cleared it
+    carried = step.run(memory) - step.memory
+    entries = sorted(step.tape.within(step.needed), key=lambda entry: entry.time)
+    shares = {e: float(np.median(carried[:, e.out])) for e in entries if e.site in kept}
+    lasting = [entry for entry, share in shares.items() if not -1e-9 <= share <= 1 - 1e-9]
+    if not lasting:
+        return None
+    reason = "This adds to the gradient of the step before, which is never cleared."
+    if abs((share := shares[lasting[0]]) - 1) > 1e-9:
+        reason = f"This keeps {share:.3g} times the last step. A momentum is from 0 to 1."
+    fed = step.tape.downstream(step.tape.mask(*(entry.out for entry in lasting)))
+    wrong = [p for p in step.parameters if fed[p.new].any()]
+    return Objection("not-cleared", reason, lasting[0].site, wrong)
+
+
+def borrowed_memory(descent: Descent) -> Objection | None:
+    """A momentum must be made of the parameter's own gradients."""
+    step, whole = descent.step, descent.step.updates.tape
+    sites = {c: {match.entry.site for match in c.matches} for c in descent.comparisons}
+    for comparison, own in sites.items():
+        way = step.tape.mask(comparison.parameter.new)
+        for _ in range(6):
+            way[step.tape.arguments[:, way]] = True
+        others = set().union(*sites.values()) - own
+        for entry in step.tape.within(way & ~step.state):
+            remembered = [step.origins[x].max() for x in entry.inputs if step.state[x].all()]
+            if any((maker := whole.producer(x)) and maker.site in others for x in remembered):
+                reason = "This uses what is remembered of another parameter's gradients."
+                return Objection("unknown", reason, entry.site, [comparison.parameter])
+    return None
+
+
+def borrowed_gradient(descent: Descent) -> Objection | None:
+    """An array's step must not be scaled, element for element, by another array's gradient."""
+    tape, comparisons = descent.step.tape, descent.comparisons
+    gradients = tape.mask(*(match.addresses for c in comparisons for match in c.matches))
+    reductions = tape.mask(*(e.out for e in tape.entries if not e.rule.is_elementwise))
+    for comparison in comparisons:
+        parameter, own = comparison.parameter, tape.mask(*(m.addresses for m in comparison.matches))
+        if comparison.is_plain or descent.step.is_scalar[parameter.new].any():
+            continue
+        way = tape.upstream(tape.mask(parameter.new), cut=reductions | own)
+        if (way & gradients & ~own).sum() >= len(parameter.new) > 1:
+            reason = "This step is also made of another parameter's gradient."
+            return Objection("unknown", reason, parameter.update, [parameter])
+    return None
+
+
+def never_kept(descent: Descent) -> Objection | None:
+    """A share of the last step must not be a share of zeros, in every step on the tape."""
+    step, updates, whole = descent.step, descent.step.updates, descent.step.updates.tape
+    is_share = updates.is_scalar & ~updates.changing & (whole.values > 0) & (whole.values < 1)
+    is_zero, (a, b) = (whole.values == 0) & ~updates.changing, whole.arguments
+    of_zero = whole.made_by(rules.MULTIPLY) & (is_share[a] & is_zero[b] | is_share[b] & is_zero[a])
+    of_zero &= (whole.producers[a] < 0) & (whole.producers[b] < 0)
+    for comparison in descent.comparisons:
+        sums = [m for m in comparison.matches if m.entry.rule in (rules.ADD, rules.SUBTRACT)]
+        for term in (x for m in sums for x in whole.arguments[:, step.origins[m.addresses]]):
+            maker = whole.producer(term[0])
+            rounds = whole.by_site[maker.site] if maker else []
+            is_always = maker and all(of_zero[entry.out].all() for entry in rounds)
+            if maker and is_always and len(updates.windows) > 2:
+                reason = f"`{maker.site.source.text}` is 0 in every step, so there is no momentum. "
+                reason += "The new value is not stored where this reads it."
+                return Objection("not-stored", reason, maker.site, [comparison.parameter])
+    return None
+
+
+def wrong_power(descent: Descent) -> Objection | None:
+    """A step must be in proportion to a large gradient, or else not depend on its size."""
+    step, tape = descent.step, descent.step.tape
+    comparisons = [c for c in descent.comparisons if not c.is_plain]
+    if not comparisons:
+        return None
+    powers = _powers(step, descent.comparisons)
+    for comparison in comparisons:
+        parameter = comparison.parameter
+        own = tape.mask(*(match.addresses for match in comparison.matches))
+        way = tape.within(tape.upstream(tape.mask(parameter.new), cut=own) & tape.downstream(own))
+        way.sort(key=lambda entry: entry.time)
+        power = {entry: round(float(np.nanmedian(powers[entry.out])), 1) for entry in way}
+        steps = [entry for entry in way if not entry.reads(step.inputs).any()]
+        if not steps or power[steps[-1]] in (0, 1) or np.isnan(last := power[steps[-1]]):
+            continue
+        site = next(entry.site for entry in steps if power[entry] == last)
+        if 0 < last < 1:
+            return Objection(None, f"its step grows as the gradient to the power {last:g}", site)
+        reason = f"The step goes as the gradient to the power {last:g}. It should grow in "
+        reason += "proportion, or stay the same size. Is a square root missing?"
+        return Objection("scale", reason, site, [parameter])
+    return None
+
+
+def _powers(step: TrainingStep, comparisons: list[Comparison]) -> Floats:
+    """For each value, the power of the gradients' size by which it grows."""
+    gradients = step.tape.mask(
+        *(match.addresses for c in comparisons for match in c.matches if match.is_gradient)
+    )
+    later = Tape(step.tape.within(step.tape.downstream(gradients) & ~gradients), step.tape.values)
+    sizes = np.array([[1], [2]]) * LARGE_GRADIENT
+    memory = step.memory[:1] * np.where(gradients, sizes, 1)
+    later.replay(memory, step.frozen, step.tie)
+    return np.asarray(np.log2(abs(memory[1] / memory[0])))
+
+
+def wrong_correction(descent: Descent) -> Objection | None:
+    """A running average that is divided by 1 − βᵗ must fade by that β, and t counts steps."""
+    step, updates, whole = descent.step, descent.step.updates, descent.step.updates.tape
+    a, b = whole.arguments
+    is_correction = whole.made_by(rules.SUBTRACT) & whole.made_by(POWER)[b] & (whole.values[a] == 1)
+    corrected = whole.made_by(rules.DIVIDE) & is_correction[b] & updates.links[a]
+    counts = set()
+    for entry in whole.within(corrected & whole.mask(step.origins[step.needed & step.live])):
+        average, power = entry.inputs[0][0], b[entry.inputs[1]]
+        beta, maker = whole.values[a[power[0]]], whole.producer(average)
+        shares = updates.constant_factors(maker.site) if maker else set()
+        if shares and not np.isclose([*shares], [[beta], [1 - beta]]).any():
+            reason = f"This corrects for an average that keeps {beta:g} of itself in each step. "
+            return Objection("unknown", reason + "This average keeps another share.", entry.site)
+        counts |= set(whole.values[b[power]])
+        if len(counts) > 1 and _counts_parameters(whole, entry, len(updates.windows)):
+            reason = "The count in this power goes up with each parameter, and not with each step."
+            return Objection("unknown", reason, entry.site)
+    return None
+
+
+def _counts_parameters(whole: Tape, entry: Entry, steps: int) -> bool:
+    """Does no count ever come twice at this place? One that each parameter keeps would."""
+    b = whole.arguments[1]
+    powers = np.unique(np.concatenate([b[e.inputs[1]] for e in whole.by_site[entry.site]]))
+    return len(np.unique(whole.values[b[powers]])) == len(powers) > steps + 1
