@@ -204,7 +204,7 @@ def _odd_term(backward: BackwardPass, entry: Entry) -> CallSite | None:
 def _last_sum(backward: BackwardPass) -> Fault | None:
     """No operation is wrong in itself, so look at the gradient that goes into the update."""
     replay = backward.replay
-    reader = entry = backward.holding(int(backward.results[0]))
+    reader = entry = backward.holding(int(max(backward.results, key=backward.carries.item)))
     while entry and (source := backward.source(entry)):
         terms = [x for x in entry.inputs if replay.live[x].any()]
         is_update = any(replay.inputs[x].all() for x in terms)

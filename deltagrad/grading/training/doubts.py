@@ -130,6 +130,14 @@ def _only_adds_a_term(backward: BackwardPass, fault: Fault) -> bool:
     return bool(fault.right) and any(live[x].any() and not from_loss[x].any() for x in terms)
 
 
+def goes_through_layers(backward: BackwardPass, loss: Loss) -> bool:
+    """Is the error of every example taken rightly past the outputs? Then no other loss is meant."""
+    tape, memory = backward.tape, backward.replay.memory
+    is_all_read = all(tape.is_read[entry.out].all() for entry in tape.by_site[loss.site])
+    is_unmasked = all(memory[:, entry.out].any(0).all() for entry in backward.matched[:4])
+    return is_all_read and is_unmasked and backward.count_layers() > 1
+
+
 def is_surely_the_loss(step: TrainingStep, loss: Loss, backward: BackwardPass) -> bool:
     """Is it more than a measure, printed beside a gradient that belongs to another loss?"""
     is_followed = loss.is_own and backward.count_right() and backward.forward[loss.outputs].all()

@@ -298,7 +298,7 @@ class StepJudge:
             any(doubts.is_surely_the_loss(self.step, a.loss, backward) for a in attempts)
             or any(p.use.rule not in (rules.ADD, rules.SUBTRACT) for p in nearest.right)
             or mistake not in ("unknown", "sign")
-            or (bool(nearest.right) and backward.count_layers() > 1)
+            or doubts.goes_through_layers(backward, nearest.loss)
             or self._is_wrong_for_any_loss()
         )
 
@@ -319,7 +319,15 @@ class StepJudge:
             results = np.concatenate([parameter.new for parameter in last_first])
             backward = BackwardPass(self.step, attempt.loss.seeds(self.step), results)
             passes.append((attempt, backward))
-        return max(passes, key=lambda pair: (pair[1].count_right(), pair[0].loss.is_named))
+
+        def evidence(pair: tuple[Attempt, BackwardPass]) -> tuple[int, bool]:
+            loss, backward = pair[0].loss, pair[1]
+            # Any difference is the gradient of its own square, and a cross-entropy is no measure.
+            is_slight = has_entropy and not loss.is_own and backward.count_layers() < 2
+            return 0 if is_slight else backward.count_right(), loss.is_named
+
+        has_entropy = any(a.loss.is_named and a.loss.has_logarithm(self.step) for a in best)
+        return max(passes, key=evidence)
 
     def _rough_match(self, attempts: list[Attempt]) -> Objection | None:
         roughly = (self._attempt(attempt.loss, ROUGH) for attempt in attempts)

@@ -163,6 +163,7 @@ class OddScale:
         own = {match.entry.site.statement for match in odd.matches}
         deltas = [entry for entry in backward.matched if backward.is_total(entry)]
         common = [entry for entry in deltas if self.shared[entry.out].any()]
+        own -= {entry.site.statement for entry in common}  # as one line of an engine is
         way = [entry for entry in deltas if not (entry in common or entry.site.statement in own)]
         if not common:
             return None

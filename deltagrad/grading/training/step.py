@@ -145,7 +145,7 @@ class TrainingStep(Replay):
             # Several arrays may pass through the same lines, as those of several networks do.
             gaps = np.flatnonzero(np.diff(new) != 1) + 1
             is_whole = not self.is_scalar[new].any() and len(gaps) < 8 and len(old) > 2 * len(gaps)
-            if not (is_whole and len(np.unique(self.tape.producers[new])) == 1):
+            if not is_whole:
                 gaps = gaps[:0]
             for some in np.split(np.arange(len(old)), gaps):
                 parameters.append(Parameter("", old[some], new[some], site, use))

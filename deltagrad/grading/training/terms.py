@@ -42,7 +42,8 @@ def _penalty_mismatch(descent: Descent, comparison: Comparison) -> str | None:
     is_followed = any(e.site in sites for e in step.tape.within(descent.forward))
     agrees = pull == 0 if is_followed else pull > 0
     is_decoupled = comparison.decays and not comparison.last[0].is_change  # as in AdamW
-    if agrees or is_decoupled:
+    is_unmeasured = comparison.has_decay_term and not pull and sites[0] not in step.tape.by_site
+    if agrees or is_decoupled or is_unmeasured:
         return None
     words = f"The loss has a penalty on {parameter.name} (line {sites[0].line}), but "
     if pull > 0 or comparison.has_decay_term:
