@@ -1,4 +1,8 @@
-"""Make one of the program's calls to a library, and record what it did to the numbers."""
+"""Make one of the program's calls to a library, and record what it did to the numbers.
+
+A function that only moves numbers is applied to their addresses too. One that computes is broken
+into rules by `library`. Of any other, the tape shows only that its result depends on its arguments.
+"""
 
 import copy
 import importlib
@@ -70,8 +74,8 @@ def library_of(function: Any) -> str:
 
 def numbers_in(thing: Any) -> Iterator[Any]:
     """The numbers and arrays in an argument or a result. A very long list is taken for data."""
-    if isinstance(thing, list | tuple):
-        for part in thing if len(thing) <= 10_000 else ():
+    if isinstance(thing, list | tuple) and len(thing) <= 10_000:
+        for part in thing:
             yield from numbers_in(part)
     elif isinstance(thing, NUMBERS) or as_array(thing) is not None:
         yield thing
@@ -98,9 +102,10 @@ class LibraryCall:
             return self._deep_copy()
         if library_of(function) not in LIBRARIES and not isinstance(function, np.vectorize):
             return self._unknown(self.run())  # its name says nothing, as a queue's `append` shows
-        if name in ("fill", "zero") or (name == "copy" and in_place) or name == "copyto":
+        written = name + "_" if in_place else name  # as PyTorch writes those that work in place
+        if written in ("fill", "fill_", "zero_", "copy_", "copyto"):
             return self._fill()
-        if name == "at" or (name == "index_add" and in_place):
+        if written in ("at", "index_add_"):
             return self._add_at(function)
         if name in ("put", "put_along_axis"):
             return self._put(function)

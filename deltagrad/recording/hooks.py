@@ -130,7 +130,7 @@ class Hook:
             if type(a) is not int or type(b) is not int or type(result) is float:
                 self._scalar(self.rule or rules.DECISION, operands, result)
             return result
-        if type(a) is list and type(b) is int and b > 1 and any(type(row) is list for row in a):
+        if _repeats_rows(a, b):
             self.listener.recorder.repeated_rows = self.listener.site(self.source)
         if any(type(x) is np.ndarray and x.dtype == object for x in operands):
             return self._operate_on_each(operands)
@@ -310,6 +310,11 @@ class Hook:
         if self.is_on() and self.listener.recorder.knows(value):
             self.listener.recorder.hand_over(self.listener.site(self.source), value)
         return value
+
+
+def _repeats_rows(rows: Any, count: Any) -> bool:
+    """Would `rows * count` give one list several times, as `[[0] * n] * m` does?"""
+    return type(rows) is list and type(count) is int and count > 1 and list in map(type, rows)
 
 
 def _plain_key(key: Any) -> Any:

@@ -58,12 +58,6 @@ class CallSite:
         """The innermost loop round this place, reached through the same calls."""
         return CallSite(self.source.loop, self.callers) if self.source.loop else None
 
-    def is_called_by(self, other: "CallSite") -> bool:
-        """Is this place in a function that the other's line calls?"""
-        return self.callers[1:] == other.callers and other.line in [
-            x.line for x in self.callers[:1]
-        ]
-
     @property
     def statement(self) -> tuple[object, ...]:
         """What the sites of one statement, reached in the same way, have in common."""

@@ -12,7 +12,7 @@ import numpy as np
 from deltagrad.grading.models.student import Rows, StudentModel
 from deltagrad.grading.training.grader import graded
 from deltagrad.grading.training.gradients import in_proportion
-from deltagrad.grading.training.judging import Attempt, Judgement, Outcome, StepJudge
+from deltagrad.grading.training.judging import Judgement, Outcome, StepJudge
 from deltagrad.grading.training.losses import Loss, given_deltas, usual_losses
 from deltagrad.grading.training.matching import ROUGH, compare
 from deltagrad.grading.training.monitor import Monitor
@@ -39,7 +39,7 @@ class Recording:
         with instrumenting_functions(monitor, student.numbers.snapshot):
             graded(lambda: list(starmap(student.learn, examples)), monitor, Path.cwd())
         if loss:
-            held = (_JudgeOfOneLoss(old.step, loss).judgement() for old in monitor.judgements)
+            held = (StepJudge(old.step, loss).judgement() for old in monitor.judgements)
             monitor.judgements[:] = list(held)
         else:
             for judgement in filter(_may_have_another_loss, monitor.judgements):
@@ -50,7 +50,7 @@ class Recording:
         self.judgements, self.verdict = monitor.judgements, verdict_of(monitor)
 
         self.losses = [_usual_loss(judgement) for judgement in self.judgements]
-        names = [_name(usual) for usual in self.losses if usual]
+        names = [usual.key for usual in self.losses if usual]
         self.loss = max(names, key=names.count, default=None)
         """The name of the loss that learn follows, if it is a usual one."""
         lossless = (j.step for j in self.judgements if j.outcome is Outcome.NOTHING)
@@ -94,20 +94,6 @@ class Recording:
         return None
 
 
-class _JudgeOfOneLoss(StepJudge):
-    """Tries only the usual loss of this name, so that a mismatch is never another loss."""
-
-    def __init__(self, step: TrainingStep, loss: str) -> None:
-        super().__init__(step)
-        self.loss = loss
-
-    def _attempt(self, loss: Loss, tolerance: float) -> Attempt | None:
-        return super()._attempt(loss, tolerance) if _name(loss) == self.loss else None
-
-    def _is_wrong_for_any_loss(self) -> bool:
-        return True
-
-
 def _may_have_another_loss(judgement: Judgement) -> bool:
     """Is no weight right for a loss that was only tried, though the layers' δ terms agree?"""
     if not (judgement.backward and judgement.loss) or judgement.loss.is_named:
@@ -126,12 +112,6 @@ def _deltas_agree(step: TrainingStep) -> bool | None:
         if any(matched := [c.is_matched for c in found if not c.is_flat]):
             agree.append(all(matched))
     return any(agree) if agree else None
-
-
-def _name(loss: Loss) -> str:
-    """As `loss=` writes it. Weights make it another loss."""
-    name = loss.name.replace("-", "_").replace(" ", "_")
-    return f"weighted_{name}" if np.ndim(loss.weights) else name
 
 
 def _usual_loss(judgement: Judgement) -> Loss | None:

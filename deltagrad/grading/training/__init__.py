@@ -4,6 +4,7 @@ Running it:
     grader        `grade_training`, which runs a script, a notebook or a call
     script        runs a file with its own modules, and keeps the user's files as they were
     monitor       says when to record, when to judge, and when to stop the program
+    loops         finds the loops that train, so that they can be cut short
 
 Finding its steps:
     chains        finds the values that are updated again and again
@@ -15,11 +16,13 @@ Right, wrong or cannot tell:
     findings      judges the steps one after another
     judging       judges one step
     losses        lists the losses that it may be following
+    attempts      tries each of them, and picks the nearest
     matching      compares each update with a loss's gradient
     doubts        gives reasons why it cannot be judged
 
 If the gradients are right (a `descent`):
     optimiser     checks that the new values are kept, and lie downhill
+    momentum      checks what is kept from step to step
     scales        checks that all the gradients have one factor
     terms         checks that no term of the program's own loss is left out
     frozen        looks for weights that are never updated

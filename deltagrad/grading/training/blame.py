@@ -154,29 +154,41 @@ def _stored_over(backward: BackwardPass, entry: Entry) -> CallSite:
 
 def _incomplete(backward: BackwardPass, entry: Entry) -> Fault:
     """The fault of a sum that is not the gradient, though each of its terms is a part of it."""
-    carries, live = backward.carries, backward.replay.live
-    while entry.rule is rules.MULTIPLY and not all(carries[x].any() for x in entry.inputs):
-        source = backward.source(entry)
-        is_constant = not all(live[x].any() for x in entry.inputs)
-        if not (source and is_constant) or backward.is_total(source):
-            break
-        entry = source
+    entry = _before_constants(backward, entry)
     right: Entry | None = entry
     while right and not backward.is_total(right):
         right = backward.source(right)
     is_sum_of_parts = entry.rule is rules.ADD and all(backward.right[x].all() for x in entry.inputs)
     is_partial = is_sum_of_parts or backward.is_gradient(entry)
-    terms = [x for x in entry.inputs if live[x].any() and backward.replay.memory[:, x].any()]
-    if entry.rule is rules.ADD and (fresh := [x for x in terms if not carries[x].any()]):
-        way = backward.tape.upstream(backward.tape.mask(fresh[0]))
-        if site := _delta_of_product(backward, way):
-            return Fault(site, entry)
+    if site := _fresh_term(backward, entry):
+        return Fault(site, entry)
     if site := _odd_term(backward, entry):
         words = f"The sum of line {entry.site.line} is right until it gets this term. So the term "
         words += "lacks a factor or a path, or is the gradient of another value."
         return Fault(site, entry, None, is_partial, explanation=words)
     site = _stored_over(backward, entry) if is_partial else entry.site
     return Fault(site, entry, right, is_partial)
+
+
+def _before_constants(backward: BackwardPass, entry: Entry) -> Entry:
+    """Go back from a partial gradient past the constants that multiply it."""
+    live = backward.replay.live
+    while entry.rule is rules.MULTIPLY and not all(live[x].any() for x in entry.inputs):
+        source = backward.source(entry)
+        if not source or backward.is_total(source):
+            break
+        entry = source
+    return entry
+
+
+def _fresh_term(backward: BackwardPass, entry: Entry) -> CallSite | None:
+    """The first δ of a term that comes from no right gradient, as a second head's may."""
+    replay, tape = backward.replay, backward.tape
+    for term in entry.inputs:
+        is_fresh = replay.live[term].any() and not backward.carries[term].any()
+        if entry.rule is rules.ADD and is_fresh and replay.memory[:, term].any():
+            return _delta_of_product(backward, tape.upstream(tape.mask(term)))
+    return None
 
 
 def _odd_term(backward: BackwardPass, entry: Entry) -> CallSite | None:
@@ -262,7 +274,10 @@ def _delta_of_product(backward: BackwardPass, way: Mask) -> CallSite | None:
     delta: Entry | None = sums[0]
     while delta and delta.site.statement == sums[0].site.statement:
         delta = backward.source(delta, later)
-    return sums[0].site if delta is None or is_wanted_elsewhere(backward, delta) else delta.site
+    if delta is None or is_wanted_elsewhere(backward, delta):
+        return sums[0].site
+    depth = len(delta.site.callers) - len(sums[0].site.callers)
+    return seen_at(delta.site, delta.site.callers[depth - 1]) if depth > 0 else delta.site
 
 
 def line_of_shape(tape: Tape, new: int) -> CallSite:
@@ -317,8 +332,9 @@ def last_handover(
         for time, address, site in reversed(backward.replay.handovers)
         if after < time <= reader.out.max() and is_given[address] and site.statement not in readers
     ]
-    # What a helper does for the reader's own statement is a part of that.
-    found = [site for site in found if not site.is_called_by(reader.site)]
+    # A helper that serves the forward pass too is right in itself.
+    general = {h.site.source for h in backward.replay.handovers if backward.forward[h.address]}
+    found = [site for site in found if not (site.callers and site.source in general)]
     # One number may be given several names, of which the reader uses one.
     by_name = [site for site in found if site.source.target in reader.site.source.operands]
     return next(iter(by_name + found), None)

@@ -79,7 +79,7 @@ class Chains:
                 break
             found = {site: chain for site, chain in found.items() if site not in ended}
         for site, (new, trails) in found.items():
-            if self._feeds_back(new, trails) or self._never_moves(trails):
+            if self._feeds_back(site, trails) or self._never_moves(trails):
                 self.sites[site] = new
                 for trail in trails:
                     self.previous[trail[:-1]] = trail[1:]
@@ -113,12 +113,16 @@ class Chains:
         starts_again = len(trails) > 1 and (self.is_typed[olds] | (olds == 0)).any()
         return bool(continued[used_early].all()) and not starts_again
 
-    def _feeds_back(self, new: Addresses, trails: list[Addresses]) -> bool:
+    def _feeds_back(self, site: CallSite, trails: list[Addresses]) -> bool:
         """Does the change depend on the old value, by another way than the chain?"""
         old = self.tape.mask(*(trail[-1] for trail in trails)) & ~self.is_typed
         on_trail = self.tape.mask(*(trail.ravel() for trail in trails))
         old[0] = False
-        affected = self.tape.downstream(old) & ~on_trail
+        # The gap in `mean += 0.1 * (x - mean)` only makes it a running average.
+        own = (e.out for e in self.tape.entries if e.site.statement == site.statement)
+        gaps = self.tape.mask(*own) & self.tape.made_by(rules.SUBTRACT) & ~on_trail
+        gaps &= old[self.tape.arguments].any(0)
+        affected = self.tape.downstream(old, cut=gaps) & ~on_trail & ~gaps
         passed = np.concatenate([trail[:-1].ravel() for trail in trails])
         # A hinge's gradient depends on the weights only by the branch that the program takes.
         decides = (affected & self.tape.made_by(rules.DECISION)).any() and len(trails) > 1

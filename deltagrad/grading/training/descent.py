@@ -18,7 +18,7 @@ class Descent:
     loss: Loss  # the one that is followed
     own: list[Loss]  # the figures that the program computes
     comparisons: list[Comparison]  # for the parameters whose gradient is not 0
-    gradient_sites: set[CallSite] = field(default_factory=set)  # where the gradients were found
+    gradient_sites: set[CallSite]  # where the gradients were found
     notes: list[str] = field(default_factory=list)
 
     @cached_property

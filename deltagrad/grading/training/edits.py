@@ -342,28 +342,25 @@ class Repairs:
         given = [x for x in entry.inputs if carries[x].any()]
         if not (self.to_undo and len(given) == 1):
             return None
-        forward = self.tape.mask(
-            *(x for e in self.tape.by_site[self.to_undo.site] for x in e.inputs)
-        )
+        uses = self.tape.by_site[self.to_undo.site]
+        forward = self.tape.mask(given[0], *(x for use in uses for x in use.inputs))
         is_product = {entry.rule, self.to_undo.rule} <= {rules.PRODUCT, rules.MULTIPLY}
-        has_operands = is_product and all(
-            forward[x].all() for x in entry.inputs if x is not given[0]
-        )
+        has_operands = is_product and all(forward[x].all() for x in entry.inputs)
         if not (has_operands or self._has_true_slopes(given[0])):
             return None
         before = self.right
         while before and before.site.statement == entry.site.statement:
             before = self.backward.source(before)
         moved = np.concatenate([given[0], before.out if before else given[0]], axis=None)
-        return last_handover(self.backward, entry, moved)
+        others = np.concatenate(entry.inputs, axis=None)  # which may have been picked later still
+        after = before.time if before else 0
+        return last_handover(self.backward, entry, np.append(moved, others), after)
 
     def _has_true_slopes(self, given: Addresses) -> bool:
         """Does the wrong statement multiply these by slopes of the operation to undo?"""
         assert self.to_undo
-        memory, elementwise = (
-            self.replay.memory,
-            [e for e in self.tape.entries if e.rule.is_elementwise],
-        )
+        memory = self.replay.memory
+        elementwise = [entry for entry in self.tape.entries if entry.rule.is_elementwise]
         seeds = np.zeros_like(memory)
         seeds[:, self.tape.mask(*(e.out for e in self.tape.by_site[self.to_undo.site]))] = 1
         slopes = Tape(elementwise, self.tape.values).backward(memory, seeds, self.replay.live)

@@ -69,9 +69,9 @@ def _by_repairs(repairs: Repairs) -> Fault:
         words = "This is only a part of the gradient. The value is used more than once in the "
         words += "forward pass, and the gradients from all its uses must be added up."
         return replace(fault, mistake="no-sum", explanation=words)
-    if site := repairs.misplacing():
+    if mover := repairs.misplacing():
         words = f"Line {fault.entry.site.line} is right in itself, but gets right numbers in the "
-        return replace(fault, site=site, mistake="transposed", explanation=words + "wrong places.")
+        return replace(fault, site=mover, mistake="transposed", explanation=words + "wrong places.")
     if repairs.passing or repairs.skips_an_operation():
         return replace(fault, site=repairs.supplier())
     return replace(fault, site=repairs.end.site) if fault.site is fault.entry.site else fault

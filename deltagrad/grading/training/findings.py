@@ -1,4 +1,8 @@
-"""Judge the steps on a tape one after another, each in the light of those before it."""
+"""Judge the steps on a tape one after another, each in the light of those before it.
+
+Some things only show across steps: a loss that is computed now and then, a sign that is wrong for
+some examples, and an index that is repeated in one batch.
+"""
 
 from dataclasses import replace
 
@@ -47,33 +51,38 @@ class Findings(list[Judgement]):
         """The places in the source that the judged steps ran."""
         return {site.source for judgement in self for site in judgement.step.tape.by_site}
 
+    @property
+    def update_sources(self) -> set[SourceSite]:
+        """Those of them that update parameters."""
+        return {p.update.source for judgement in self for p in judgement.step.parameters}
+
     def judge(self, updates: Updates, windows: list[Window], is_later: bool = False) -> None:
         """Judge these steps, if they may show more than those before them.
 
         They may if they run other lines, compute the loss at last, or were recorded to be `later`.
         """
-        if not windows:
+        # A tape on which a known update forms no chain is too short to be cut into steps.
+        unchained = {site.source for site in updates.tape.by_site if site not in updates.sites}
+        if not windows or unchained & self.update_sources:
             return
         seen = self.sources
-        known = {p.update.source for judgement in self for p in judgement.step.parameters}
-        if any(site.source in known and site not in updates.sites for site in updates.tape.by_site):
-            return  # this tape is too short to show all the chains
         trained = {site.source for site in updates.sites if updates.trains(site)}
-        used = updates.tape.within(updates.tape.upstream(updates.links) & updates.changing)
         if not (self.has_training and trained <= seen):
             self.extend(_judgements(updates, windows, self))
-        elif is_later or any(entry.site.source not in seen for entry in used):
+        elif is_later or not _sources_of_updates(updates) <= seen:
             self.extend(filter(self._needs_no_past, _judgements(updates, windows, [])))
         elif not self.knows_loss and _may_show_loss(updates):
             found = _judgements(updates, windows, self)
             self.extend(j for j in found if j.knows_loss or j.mistake == "penalty")
+        self._blame_examples()
+
+    def _blame_examples(self) -> None:
         right = [judgement for judgement in self if judgement.outcome is Outcome.RIGHT]
         self[:] = [_uphill_by_example(j, right) if _is_uphill(j) else j for j in self]
 
     def _needs_no_past(self, judgement: Judgement) -> bool:
         """Does it hold for a step from further on, whose optimiser's memory is not on the tape?"""
-        trained = {p.update.source for earlier in self for p in earlier.step.parameters}
-        if any(p.update.source not in trained for p in judgement.step.parameters):
+        if not {p.update.source for p in judgement.step.parameters} <= self.update_sources:
             return False
         is_sound = judgement.is_decided and (judgement.knows_loss or not self.knows_loss)
         needs_memory = judgement.mistake in ("not-cleared", "unknown") and not judgement.backward
@@ -104,6 +113,12 @@ class Findings(list[Judgement]):
         for index, objection in found:
             if objection.mistake or self[index].outcome is Outcome.RIGHT:
                 self[index] = replace(self[index], fault=None, backward=None).objecting(objection)
+
+
+def _sources_of_updates(updates: Updates) -> set[SourceSite]:
+    """The places in the source whose results, on this tape, go into an update."""
+    used = updates.tape.upstream(updates.links) & updates.changing
+    return {entry.site.source for entry in updates.tape.within(used)}
 
 
 def _may_show_loss(updates: Updates) -> bool:

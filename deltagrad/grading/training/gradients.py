@@ -136,7 +136,8 @@ class BackwardPass:
 
     def count_right(self) -> int:
         """How many true gradients the program computes, other than in its forward pass."""
-        return sum((self.carries & ~self.forward)[entry.out].any() for entry in self.matched)
+        backward = self.carries & ~self.forward
+        return sum(bool(backward[entry.out].any()) for entry in self.matched)
 
     def count_layers(self) -> int:
         """At how many places in the forward pass has the program a δ that is true, and another?"""
@@ -239,7 +240,7 @@ class BackwardPass:
         return self.holding(max(int(x.max()) for x in given)) if given else None
 
     def factor_maker(self, entry: Entry) -> Entry | None:
-        """What computes the slope by which this multiplies a gradient, if another statement does."""
+        """What gives the slope that this multiplies a gradient by, if another statement does."""
         factors = [x for x in entry.inputs if not self.carries[x].any()]
         maker = self.holding(int(factors[0].max())) if factors else None
         if entry.rule is not rules.MULTIPLY or not maker or self.forward[maker.out].any():

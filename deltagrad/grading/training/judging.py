@@ -6,26 +6,33 @@ the updates themselves are judged. If there is no such loss, the nearest is used
 
 from dataclasses import dataclass, field, replace
 from enum import Enum
-from itertools import chain, combinations
+from itertools import chain
 
 import numpy as np
 
 from deltagrad.grading.training import doubts, frozen, momentum, optimiser, scales, terms
+from deltagrad.grading.training.attempts import (
+    Attempt,
+    fits,
+    follows_two_losses,
+    is_wrong_for_any_loss,
+    nearest_attempt,
+    try_loss,
+)
 from deltagrad.grading.training.blame import Fault, find_fault, first_delta, line_of_shape
 from deltagrad.grading.training.descent import Descent, Objection
 from deltagrad.grading.training.explanations import explained
 from deltagrad.grading.training.gradients import BackwardPass
 from deltagrad.grading.training.losses import (
     Loss,
-    given_deltas,
     losses_with_held_targets,
     own_losses,
     usual_losses,
 )
-from deltagrad.grading.training.matching import ROUGH, TOLERANCE, Comparison, compare
+from deltagrad.grading.training.matching import ROUGH
 from deltagrad.grading.training.step import Parameter, TrainingStep
 from deltagrad.recording import rules
-from deltagrad.recording.tape import TIES, CallSite, Mask
+from deltagrad.recording.tape import TIES, CallSite
 
 # What is asked of a step whose gradients are right. The first objection stands.
 UPDATE_CHECKS = (
@@ -41,6 +48,7 @@ UPDATE_CHECKS = (
     terms.missing_term,
     momentum.never_kept,
     momentum.wrong_power,
+    terms.other_figure,
     terms.other_loss,
     optimiser.unseen_parameter,
     optimiser.never_read,
@@ -108,44 +116,11 @@ class Judgement:
         )
 
 
-@dataclass(eq=False)
-class Attempt:
-    """A step's updates, compared with the gradient of one loss."""
-
-    loss: Loss
-    comparisons: list[Comparison]
-    wrong: list[Parameter]
-
-    @property
-    def may_be_ascent(self) -> bool:
-        """Is it one; or, for a figure that is not called a loss, does an optimiser hide that?"""
-        if self.loss.is_own and not self.loss.is_named:
-            return all(m.scale >= 0 or not m.is_change for c in self.comparisons for m in c.last)
-        return all(m.is_change and m.scale >= 0 for c in self.comparisons for m in c.last)
-
-    @property
-    def flat(self) -> list[Parameter]:
-        """Those whose true gradient is 0."""
-        return [c.parameter for c in self.comparisons if c.is_flat]
-
-    @property
-    def right(self) -> list[Parameter]:
-        """Those that follow a gradient that is not 0."""
-        return [c.parameter for c in self.comparisons if c.parameter not in self.wrong + self.flat]
-
-    @property
-    def merit(self) -> tuple[int, ...]:
-        """How many weights are right. Among equals, a slope is more often left out than added."""
-        weights = sum(p.use.rule not in (rules.ADD, rules.SUBTRACT) for p in self.right)
-        plain = sum(c.is_plain for c in self.comparisons if c.parameter in self.right)
-        return weights, bool(weights) and "entropy" not in self.loss.name, plain
-
-
 class StepJudge:
-    """Judges one step. `judgement()` gives the result."""
+    """Judges one step, and holds it to the usual loss that is `required`, if that has a name."""
 
-    def __init__(self, step: TrainingStep) -> None:
-        self.step, self.own = step, own_losses(step)
+    def __init__(self, step: TrainingStep, required: str = "") -> None:
+        self.step, self.required, self.own = step, required, own_losses(step)
         self.blank = Judgement(Outcome.NOTHING, step, own=self.own)
 
     def judgement(self) -> Judgement:
@@ -164,26 +139,9 @@ class StepJudge:
         return judgement
 
     def _follows_two_losses(self, judgement: Judgement) -> bool:
-        """Is each parameter right for one of two losses, which the program never adds up?"""
-        step, loss = self.step, judgement.loss
-        if loss and loss.is_added_here and judgement.mistake == "scale":
+        if judgement.loss and judgement.loss.is_added_here and judgement.mistake == "scale":
             return True  # it gives their gradients weights of its own
-        uses = step.tape.mask(*(use.out for use in step.uses)) & step.needed
-        losses = [x for x in self.own if x.is_single and not x.is_added_here]
-        losses += usual_losses(step)
-        reach = {x: (x.forward(step) & uses).tobytes() for x in losses}
-        named = [x for x in losses if x.is_named and not step.tape.is_read[x.outputs].any()]
-        if len(named) == 1 and named[0].forward(step)[step.old].all():
-            return False
-        # Two usual losses of the same outputs are only two readings of one δ.
-        pairs = [(a, b) for a, b in combinations(losses, 2) if reach[a] != reach[b] or b.is_own]
-        attempts = {x: self._attempt(x, TOLERANCE) for x in set(chain(*pairs))}
-        right = {x: set(a.right) if a else set() for x, a in attempts.items()}
-        everything = set(step.parameters)
-        return any(
-            right[a] | right[b] == everything and everything not in (right[a], right[b])
-            for a, b in pairs
-        )
+        return not self.required and follows_two_losses(self.step, self.own)
 
     def _by_one_loss(self) -> Judgement:
         step, attempts = self.step, self._attempts()
@@ -223,7 +181,7 @@ class StepJudge:
         left_over = [loss for loss in self.own if loss.is_left_over]
         figures = [loss for loss in self.own if not loss.is_left_over]
         for loss in chain(figures, usual_losses(self.step), left_over):
-            if attempt := self._attempt(loss, TOLERANCE):
+            if self.required in ("", loss.key) and (attempt := try_loss(self.step, loss)):
                 attempts.append(attempt)
                 # A figure that is made larger may be a likelihood, so the usual losses have a say.
                 if not (attempt.wrong or attempt.may_be_ascent or loss.is_left_over):
@@ -231,35 +189,12 @@ class StepJudge:
         attempts.reverse()  # the best comes last, and among equals that is the one tried first
         return sorted(attempts, key=lambda a: (not a.wrong, a.loss.is_named, not a.loss.is_own))
 
-    def _attempt(self, loss: Loss, tolerance: float) -> Attempt | None:
-        step, gradients = self.step, loss.gradients(self.step)
-        if not np.isfinite(gradients[:, step.old]).all() or not gradients[:, step.old].any():
-            return None
-        comparisons = [compare(step, p, gradients, tolerance) for p in step.parameters]
-        # Between the gradients and the updates, nothing else of the forward pass may come in.
-        if not any(c.is_matched for c in comparisons):
-            return Attempt(loss, comparisons, step.parameters)
-        forward = loss.forward(step) & step.live & ~step.inputs
-        forward |= step.tape.mask(*(use.out for use in step.uses if use.rule is rules.PRODUCT))
-
-        def mixed(some: list[Comparison]) -> Mask:
-            found = step.tape.mask(*(m.addresses for c in some for m in c.matches))
-            return step.tape.downstream(forward, cut=found) & ~found
-
-        in_any, wrong = mixed(comparisons), []
-        for c in comparisons:
-            # A gradient of 0 matches any 0 on the way, so nothing may come in after that one.
-            is_zero = any(not (match.scale or match.is_change) for match in c.last)
-            if not c.is_matched or (mixed([c]) if is_zero else in_any)[c.parameter.new].any():
-                wrong.append(c.parameter)
-        return Attempt(loss, comparisons, wrong)
-
     def _judge_updates(self, attempt: Attempt) -> Judgement:
         """All the gradients are right, so see what is done with them."""
         step, comparisons = self.step, attempt.comparisons
-        descent = Descent(step, attempt.loss, self.own, [c for c in comparisons if not c.is_flat])
         sites = {m.entry.site for c in comparisons for m in c.matches if not m.is_change}
-        descent.gradient_sites = sites
+        sloping = [comparison for comparison in comparisons if not comparison.is_flat]
+        descent = Descent(step, attempt.loss, self.own, sloping, sites)
         objection = next(filter(None, (check(descent) for check in UPDATE_CHECKS)), None)
         judgement = Judgement(Outcome.RIGHT, step, attempt.loss, own=self.own, gradient_sites=sites)
         judgement.flat, judgement.notes = attempt.flat, descent.notes + frozen.notes(descent)
@@ -268,14 +203,14 @@ class StepJudge:
     def _judge_mismatch(self, attempts: list[Attempt]) -> Judgement:
         """No loss fits all the updates. Unless there is an excuse, find the line by the nearest."""
         step = self.step
-        if objection := self._rough_match(attempts) or self._held_target():
+        if objection := self._near_miss(attempts):
             return self.blank.objecting(objection)
         if not attempts:
             reason = "it computes no loss with a slope, and subtracts no target from an output"
             return replace(self.blank, reason=reason)
         if objection := doubts.excuse_for_mismatch(step):
             return self.blank.objecting(objection)
-        nearest, backward = self._nearest(attempts)
+        nearest, backward = nearest_attempt(step, attempts)
         judgement = replace(self.blank, outcome=Outcome.WRONG, loss=nearest.loss)
         if objection := _shared_rows(step, attempts):
             return judgement.objecting(objection)
@@ -295,65 +230,24 @@ class StepJudge:
     ) -> bool:
         """Can it be ruled out that the program follows a loss which it does not compute?"""
         return (
-            any(doubts.is_surely_the_loss(self.step, a.loss, backward) for a in attempts)
+            bool(self.required)
+            or any(doubts.is_surely_the_loss(self.step, a.loss, backward) for a in attempts)
             or any(p.use.rule not in (rules.ADD, rules.SUBTRACT) for p in nearest.right)
             or mistake not in ("unknown", "sign")
             or doubts.goes_through_layers(backward, nearest.loss)
-            or self._is_wrong_for_any_loss()
+            or is_wrong_for_any_loss(self.step)
         )
 
-    def _nearest(self, attempts: list[Attempt]) -> tuple[Attempt, BackwardPass]:
-        """The loss with the most right updates; among equals, with the most right gradients."""
-        # The program's own loss stands, unless another explains all that it does and more.
-        named = [a for a in attempts if a.loss.is_named and a.right]
-        named = [a for a in named if not any(set(a.right) < set(b.right) for b in attempts)]
-        most = max(attempt.merit for attempt in named or attempts)
-        best = [attempt for attempt in named or attempts if attempt.merit == most]
-        if best[0].right:
-            best = [attempt for attempt in best if attempt.loss.is_named] or best
-        elif any(attempt.loss.is_named for attempt in best):
-            best = [attempt for attempt in best if attempt.loss.is_named or not attempt.loss.is_own]
-        passes = []
-        for attempt in best[::-1][:8]:
-            last_first = sorted(attempt.wrong, key=lambda p: -p.use.time)
-            results = np.concatenate([parameter.new for parameter in last_first])
-            backward = BackwardPass(self.step, attempt.loss.seeds(self.step), results)
-            passes.append((attempt, backward))
-
-        def evidence(pair: tuple[Attempt, BackwardPass]) -> tuple[int, bool]:
-            loss, backward = pair[0].loss, pair[1]
-            # Any difference is the gradient of its own square, and a cross-entropy is no measure.
-            is_slight = has_entropy and not loss.is_own and backward.count_layers() < 2
-            return 0 if is_slight else backward.count_right(), loss.is_named
-
-        has_entropy = any(a.loss.is_named and a.loss.has_logarithm(self.step) for a in best)
-        return max(passes, key=evidence)
-
-    def _rough_match(self, attempts: list[Attempt]) -> Objection | None:
-        roughly = (self._attempt(attempt.loss, ROUGH) for attempt in attempts)
-        if any(attempt and not attempt.wrong for attempt in roughly):
+    def _near_miss(self, attempts: list[Attempt]) -> Objection | None:
+        """A loss may fit roughly, or fit once its target counts as a constant."""
+        if any(fits(self.step, attempt.loss, ROUGH) for attempt in attempts):
             reason = "its gradients agree with the true ones to only three or four digits. That "
             return Objection(None, reason + "may be a rounded constant, or a mistake")
-        return None
-
-    def _held_target(self) -> Objection | None:
         for loss in losses_with_held_targets(self.step):
-            if (attempt := self._attempt(loss, TOLERANCE)) and not attempt.wrong:
+            if fits(self.step, loss):
                 reason = "it treats a target that the network computes as a constant. Q-learning "
                 return Objection(None, reason + "means to; elsewhere it is a mistake", loss.site)
         return None
-
-    def _is_wrong_for_any_loss(self) -> bool:
-        """To see, take the δ that it uses for the last layer as given."""
-
-        def has_last_layer(attempt: Attempt) -> bool:
-            outputs = attempt.loss.outputs
-            return any(np.array_equal(p.use.out.ravel(), outputs) for p in attempt.right)
-
-        attempts = (self._attempt(loss, ROUGH) for loss in given_deltas(self.step))
-        found = [attempt for attempt in attempts if attempt and has_last_layer(attempt)]
-        # The last bias is added after that layer's sums, so it has no gradient here.
-        return bool(found) and all(set(attempt.wrong) - set(attempt.flat) for attempt in found)
 
 
 def _shared_rows(step: TrainingStep, attempts: list[Attempt]) -> Objection | None:
@@ -361,8 +255,7 @@ def _shared_rows(step: TrainingStep, attempts: list[Attempt]) -> Objection | Non
     site = step.updates.recorder.repeated_rows
     wrong = min((attempt.wrong for attempt in attempts), key=len)
     for parameter in wrong:
-        changes = step.memory[0, parameter.new] - step.memory[0, parameter.old]
-        changes = changes.round(12)
+        changes = (step.memory[0, parameter.new] - step.memory[0, parameter.old]).round(12)
         is_dense = changes.all() or not changes.any()  # a softmax's δ terms add up to 0
         if site and is_dense and len(np.unique(changes)) <= len(changes) / 2:
             reason = "This repeats one list, so all the rows are the same row. Make each anew: "

@@ -53,6 +53,12 @@ class Loss:
         return not self.name
 
     @property
+    def key(self) -> str:
+        """A usual loss's name as `loss=` writes it. Weights make it another loss."""
+        name = self.name.replace("-", "_").replace(" ", "_")
+        return f"weighted_{name}" if np.ndim(self.weights) else name
+
+    @property
     def called(self) -> str:
         """The program's words for it: its variable, its function, or the line that prints it."""
         source, callers = self.site.source, self.site.callers
@@ -67,6 +73,11 @@ class Loss:
     def is_named(self) -> bool:
         """Does the program itself call it a loss, a cost or an error?"""
         return self.is_own and self.is_single and bool(CALLED_A_LOSS.search(self.called))
+
+    @property
+    def is_called_loss(self) -> bool:
+        """Is that name "loss" or "cost"? An "error" is often only a measure."""
+        return self.is_named and bool(re.search("(?i)loss|cost", self.called))
 
     @property
     def is_left_over(self) -> bool:

@@ -41,7 +41,7 @@ class Match:
 
     @property
     def penalty(self) -> float:
-        """How strongly it also pulls the parameter to 0, as a share of the gradient."""
+        """Its weight decay, as a share of the gradient."""
         return (self.decay + self.l1) / self.scale if self.scale else 0.0
 
 

@@ -9,7 +9,6 @@ the training loops are cut short, since the program may go on to train another n
 
 import math
 import time
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -17,6 +16,7 @@ from typing import Any
 from autograd.usercode import Location
 from deltagrad.grading.training.findings import Findings
 from deltagrad.grading.training.judging import Outcome
+from deltagrad.grading.training.loops import RESTARTS, Loops
 from deltagrad.grading.training.one_step import OneStep
 from deltagrad.grading.training.script import protecting
 from deltagrad.grading.training.updates import Updates, Window
@@ -39,8 +39,6 @@ MAX_WORK = 1_600_000
 MAX_NUMBERS = 2**23  # in one array
 MANY_EXAMPLES = 1000  # in one step, which is then recorded on a sample
 MAX_TICKS, MAX_SECONDS = 100_000, 0.5  # for which a program goes on after its steps were judged
-OUTER_ROUNDS = 10  # of a loop round the training loop, which may try one network after another
-RESTARTS = 3  # of a training loop, at which its steps are judged again
 MAX_CALL_SECONDS, MAX_LOOK_SECONDS = 1.0, 60.0  # once the loops are cut short
 MAX_IDLE_SECONDS = 10.0  # of processor time, with no update and no new line
 
@@ -69,9 +67,7 @@ class Monitor(Listener):
         self._missed: set[Hook] = set()  # those that ran before it began
         self._ticks, self._last_news, self._next_glance = 0, time.process_time(), 0.0
         self._later_at = math.inf  # the tick at which later steps are recorded
-        self._rounds = Counter[Hook]()  # of each loop, on this tape or since it was cut short
-        self._rounds_allowed: dict[Hook, int] = {}  # for the loops that train
-        self._restarts = Counter[Hook]()  # that are still to be judged, for each of those
+        self._loops = Loops()
         self._begin(LOADING, is_start=True)
 
     def _begin(self, limit: int, is_start: bool = False, is_later: bool = False) -> None:
@@ -79,7 +75,7 @@ class Monitor(Listener):
         self.recorder, self.is_recording = Recorder(self.sampler), True
         self._limit, self._next_look = limit, FIRST_LOOK
         self._is_start, self._is_later, self._wants_more = is_start, is_later, False
-        self._rounds = Counter(dict.fromkeys(self._rounds, 0))
+        self._loops.begin_tape()
 
     def _rest(self) -> None:
         self.recorder, self.is_recording = Recorder(self.sampler), False
@@ -130,14 +126,14 @@ class Monitor(Listener):
         if work > MAX_WORK:
             self.is_too_large = self._should_stop = True
         # Steps over a whole data set are slow, so do not wait for a third to begin.
-        has_two_slow_rounds = bool(self.sampler.lengths) and self._rounds[hook] == 2
+        has_two_slow_rounds = bool(self.sampler.lengths) and self._loops.rounds[hook] == 2
         is_due = work > self._next_look or (has_two_slow_rounds and work > SMALL)
         if self.is_recording and is_due and not self._should_stop:
             self._allow(MAX_LOOK_SECONDS)
             with self._failing_safely():
                 self._look(work, has_two_slow_rounds)
         self._ticks += 1
-        if self._ticks >= self._later_at and hook in self._rounds_allowed and not self.is_recording:
+        if self._ticks >= self._later_at and hook in self._loops.training and not self.is_recording:
             self._later_at = math.inf
             self._begin(SMALL, is_later=True)
             self._wants_more = self.judgements.depends_on_example
@@ -152,21 +148,17 @@ class Monitor(Listener):
 
     def enters_loop(self, hook: Hook) -> None:
         """A training loop that begins again may have another network, or other settings."""
-        if self._restarts[hook] and not self._is_over:
-            if self._restarts[hook] == RESTARTS:  # examples are often sorted by class
+        if self._loops.restarts[hook] and not self._is_over:
+            if self._loops.restarts[hook] == RESTARTS:  # examples are often sorted by class
                 self._later_at = min(self._later_at, 1.8 * self._ticks)
-            self._restarts[hook] -= 1
+            self._loops.restarts[hook] -= 1
             if not self.is_recording:
                 self._begin(MAX_WORK)
             self._is_later = True
 
     def ends_loop(self, hook: Hook) -> bool:
-        self._rounds[hook] += 1
         is_hurrying = self.cuts_loops and not (self.is_recording or self._is_over)
-        if is_hurrying and self._rounds[hook] > self._rounds_allowed.get(hook, math.inf):
-            self._rounds[hook] = 0
-            return True
-        return False
+        return self._loops.go_round(hook, is_hurrying)
 
     def _allow(self, seconds: float) -> None:
         """What follows the training must not hold up the verdict, even inside a library."""
@@ -249,20 +241,12 @@ class Monitor(Listener):
             self._next_look = TINY // 2
         else:
             self._rest()
-            self._find_training_loops(max(len(steps), len(updates.finished_windows)), work)
+            self._loops.find_training(max(len(steps), len(updates.finished_windows)), work <= SMALL)
             self._should_stop |= found.has_fault
             if work > SMALL:
                 self._later_at = math.inf
                 if found.knows_loss or self.sampler.lengths:
                     self.cuts_loops, self._deadline = True, 0.0
-
-    def _find_training_loops(self, steps: int, work: int) -> None:
-        """They went round once for each step on this tape, or less often."""
-        for loop, rounds in self._rounds.items():
-            if rounds <= steps + 1 and loop not in self._rounds_allowed:
-                is_outer = rounds < steps
-                self._rounds_allowed[loop] = OUTER_ROUNDS if is_outer else 1
-                self._restarts[loop] = RESTARTS if is_outer or work <= SMALL else 0
 
     def _record_whole(self, lengths: set[int]) -> None:
         """Begin again, and take no sample along the axes of these lengths."""

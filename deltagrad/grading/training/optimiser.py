@@ -79,11 +79,10 @@ def unseen_parameter(descent: Descent) -> Objection | None:
     late = step.tape.within(forward & step.tape.downstream(step.tape.mask(handed)) & ~step.live)
     gradients = step.tape.backward(step.memory, descent.loss.seeds(step), forward)
     for site, old in [(entry.site, entry.out.ravel()) for entry in late[::-1]] + given:
-        is_added = site.source.operands[:1] == (site.source.target,)
+        if site.source.operands[:1] == (site.source.target,):
+            continue  # it adds to the old value
         alike = (e for e in step.tape.entries if e.site.statement == site.statement)
-        for entry in (
-            e for e in alike if e.site.source.target == site.source.target and not is_added
-        ):
+        for entry in (e for e in alike if e.site.source.target == site.source.target):
             new = step.memory[:, entry.out[~forward[entry.out]]]
             if new.any() and in_proportion(new, gradients[:, old]):
                 return Objection("assigned", ASSIGNED, _assignment(step, entry.out) or site)

@@ -171,8 +171,8 @@ class WrongStep:
             return None
         tape, backward = step.tape, judgement.backward
         reached = tape.mask(*(p.old for p in step.parameters if p not in judgement.wrong))
-        for entry in backward.matched if backward else ():
-            if backward and backward.is_total(entry):
+        if backward:
+            for entry in filter(backward.is_total, backward.matched):
                 reached[backward.gradient_for(entry)[0]] = True
         is_right = tape.downstream(reached) | (backward is None)
         boxes = [(p.name, "", p not in judgement.wrong) for p in step.parameters]

@@ -1,20 +1,20 @@
 """Check that the gradient has every term of the program's own loss, such as its penalty."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
 
-from deltagrad.grading.training.blame import find_fault
+from deltagrad.grading.training.blame import find_fault, first_delta
 from deltagrad.grading.training.descent import Descent, Objection
 from deltagrad.grading.training.gradients import BackwardPass, in_proportion
 from deltagrad.grading.training.losses import USUAL, Loss, terms_of
-from deltagrad.grading.training.matching import ROUGH, Comparison, fit
-from deltagrad.recording.tape import CallSite
+from deltagrad.grading.training.matching import ROUGH, Comparison, Match, fit
+from deltagrad.grading.training.step import TrainingStep
+from deltagrad.recording.tape import Addresses, CallSite
 
 
 def wrong_penalty(descent: Descent) -> Objection | None:
-    """A pull towards 0 is a choice, unless the loss has a penalty. Then the two must agree."""
+    """Weight decay is a choice, unless the loss has a penalty. Then the two must agree."""
     for comparison in descent.comparisons:
         if reason := _penalty_mismatch(descent, comparison):
             return Objection(
@@ -24,31 +24,48 @@ def wrong_penalty(descent: Descent) -> Objection | None:
 
 
 def _penalty_mismatch(descent: Descent, comparison: Comparison) -> str | None:
-    step, parameter = descent.step, comparison.parameter
+    step, name = descent.step, comparison.parameter.name
+    old = step.origins[comparison.parameter.old]
     fits = [m if m.is_change else comparison.gradient_before(m) for m in comparison.last]
     fits = [match for match in fits if abs(match.decay) < 0.5]
-    pull = max((match.penalty for match in fits), key=abs, default=0)  # beyond the gradient
-    covers = [(site, mask[step.origins[parameter.old]]) for site, mask in step.updates.penalties]
-    sites = [site for site, covered in covers if covered.any()]
-    is_in_gradient = any(match.penalty for match in comparison.by_statement[1:])
-    spared = ~np.any([covered for _, covered in covers], 0)
-    if covers and is_in_gradient and any(m.penalty > 0 and spared[m.elements].any() for m in fits):
-        line = covers[0][0].line
-        return f"This penalises numbers in {parameter.name} that the penalty of line {line} spares."
-    if not sites:
-        if pull > 0:
-            descent.notes.append(f"{parameter.name} is also pulled towards 0 (weight decay).")
-        return "The penalty has the wrong sign: it makes the weights grow." if pull < 0 else None
-    is_followed = any(e.site in sites for e in step.tape.within(descent.forward))
-    agrees = pull == 0 if is_followed else pull > 0
-    is_decoupled = comparison.decays and not comparison.last[0].is_change  # as in AdamW
-    is_unmeasured = comparison.has_decay_term and not pull and sites[0] not in step.tape.by_site
-    if agrees or is_decoupled or is_unmeasured:
+    decay = max((match.penalty for match in fits), key=abs, default=0)  # beyond the gradient
+    if site := _sparing_penalty(step, comparison, fits):
+        return f"This penalises numbers in {name} that the penalty of line {site.line} spares."
+    if sites := [site for site, covered in step.updates.penalties if covered[old].any()]:
+        if _has_term_for(descent, comparison, sites, decay):
+            return None
+        words = f"The loss has a penalty on {name} (line {sites[0].line}), but "
+        if decay > 0 or comparison.has_decay_term:
+            return words + "its term here has the wrong size or sign."
+        return words + "the gradient has no term for it."
+    if decay > 0:
+        descent.notes.append(f"{name} is also pulled towards 0 (weight decay).")
+    return "The penalty has the wrong sign: it makes the weights grow." if decay < 0 else None
+
+
+def _sparing_penalty(
+    step: TrainingStep, comparison: Comparison, fits: list[Match]
+) -> CallSite | None:
+    """The loss's penalty, if it leaves out some numbers whose gradient has a term for it."""
+    penalties, old = step.updates.penalties, step.origins[comparison.parameter.old]
+    if not (penalties and any(match.penalty for match in comparison.by_statement[1:])):
         return None
-    words = f"The loss has a penalty on {parameter.name} (line {sites[0].line}), but "
-    if pull > 0 or comparison.has_decay_term:
-        return words + "its term here has the wrong size or sign."
-    return words + "the gradient has no term for it."
+    spared = ~np.any([covered[old] for _, covered in penalties], 0)
+    is_penalised = any(match.penalty > 0 and spared[match.elements].any() for match in fits)
+    return penalties[0][0] if is_penalised else None
+
+
+def _has_term_for(
+    descent: Descent, comparison: Comparison, penalties: list[CallSite], decay: float
+) -> bool:
+    """Does the update allow for the penalties at these places, as far as this step can show?"""
+    tape = descent.step.tape
+    if comparison.decays and not comparison.last[0].is_change:
+        return True  # apart from the gradient, as in AdamW
+    if any(entry.site in penalties for entry in tape.within(descent.forward)):
+        return decay == 0  # the gradient has it already
+    is_unmeasured = comparison.has_decay_term and decay == 0 and penalties[0] not in tape.by_site
+    return decay > 0 or is_unmeasured
 
 
 def _penalty_line(descent: Descent, comparison: Comparison) -> CallSite:
@@ -88,35 +105,46 @@ def _where_term_belongs(descent: Descent, loss: Loss, missed: list[Comparison]) 
     return fault.site if fault else _penalty_line(descent, missed[-1])
 
 
-def other_loss(descent: Descent) -> Objection | None:
-    """What the program calls its loss may be another of the usual ones, and nothing else."""
-    step, loss = descent.step, descent.loss
-    called_so = [x for x in descent.own if x.is_named and re.search("(?i)loss|cost", x.called)]
-    if loss.is_own:
-        called_so = [x for x in called_so if not descent.forward[x.outputs].all()]  # as a term
-        if loss.is_named or loss.is_added_here or loss.has_logarithm(step) or not called_so:
-            return None
-        reason = f"it follows the gradient of line {loss.site.line}'s figure, and not of its loss"
-        return Objection(None, reason, called_so[0].site)
-    last = max(step.parameters, key=lambda p: p.use.time).use.out.ravel()
-    last = last[loss.forward(step)[last]]  # a step may take only some of the loss's examples
+def other_figure(descent: Descent) -> Objection | None:
+    """If the program calls something its loss, then a figure that it follows must contain that."""
+    loss = descent.loss
+    if not loss.is_own or loss.is_named or loss.is_added_here or loss.has_logarithm(descent.step):
+        return None
     for own in descent.own:
-        is_loss = own in called_so or (own.has_logarithm(step) and not own.is_added_here)
-        if not (is_loss and own.forward(step)[last].all()):
+        if own.is_called_loss and not descent.forward[own.outputs].all():
+            reason = f"it follows the gradient of line {loss.site.line}'s figure, "
+            return Objection(None, reason + "and not of its loss", own.site)
+    return None
+
+
+def other_loss(descent: Descent) -> Objection | None:
+    """Beside a usual loss that is followed, the program's own may only be another usual one."""
+    step, loss = descent.step, descent.loss
+    if loss.is_own:
+        return None
+    last = max(step.parameters, key=lambda p: p.use.time).use.out.ravel()
+    last = last[descent.forward[last]]  # a step may take only some of the loss's examples
+    for own in descent.own:
+        is_loss = own.is_called_loss or (own.has_logarithm(step) and not own.is_added_here)
+        if not (is_loss and own.forward(step)[last].all()) or _is_measure(descent, own, last):
             continue
-        theirs = own.gradients(step)[:, last]
-        # A cross-entropy is seldom printed but as the loss, and then an extra slope is a slip.
-        names = [name for name in USUAL if "entropy" not in name or "entropy" in loss.name]
-        usual = (replace(loss, name=name).gradients(step)[:, last] for name in names)
-        is_linear = not np.ptp(theirs, 0).any()
-        if is_linear or any(in_proportion(theirs.T, other.T) for other in usual):
-            continue
-        line = own.site.line
+        ours, theirs, line = loss.gradients(step), own.gradients(step)[:, last], own.site.line
         # Several figures would get their weights from our adding them up.
         is_plain = np.ndim(loss.weights) == 0 and len(own.outputs) == 1
-        if is_plain and in_proportion(loss.gradients(step)[:, last] * (theirs != 0), theirs):
+        if is_plain and in_proportion(ours[:, last] * (theirs != 0), theirs):
             reason = f"The loss of line {line} weights its terms, and this gradient does not."
-            return Objection("missing-term", reason, loss.site, step.parameters)
+            site = first_delta(BackwardPass(step, own.seeds(step), step.new), is_partly_right=True)
+            return Objection("missing-term", reason, site, step.parameters)
         reason = f"it follows the gradient of the {loss.name}, and not of its loss in line {line}"
         return Objection(None, reason, loss.site)
     return None
+
+
+def _is_measure(descent: Descent, own: Loss, last: Addresses) -> bool:
+    """Is it linear in the last layer's sums, or one of the usual losses of the same outputs?"""
+    step, loss = descent.step, descent.loss
+    theirs = own.gradients(step)[:, last]
+    # A cross-entropy is seldom printed but as the loss, and then an extra slope is a slip.
+    names = [name for name in USUAL if "entropy" not in name or "entropy" in loss.name]
+    usual = (replace(loss, name=name).gradients(step)[:, last] for name in names)
+    return not np.ptp(theirs, 0).any() or any(in_proportion(theirs.T, x.T) for x in usual)

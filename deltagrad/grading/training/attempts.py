@@ -1,0 +1,146 @@
+"""Try losses against a step's updates, and say which of them comes nearest.
+
+An attempt takes one loss's true gradient, and looks for it on the way to each parameter's update.
+If no attempt has all the parameters right, the nearest is the one by which the wrong line is found.
+"""
+
+from dataclasses import dataclass
+from itertools import chain, combinations
+
+import numpy as np
+
+from deltagrad.grading.training.gradients import BackwardPass
+from deltagrad.grading.training.losses import Loss, given_deltas, usual_losses
+from deltagrad.grading.training.matching import ROUGH, TOLERANCE, Comparison, compare
+from deltagrad.grading.training.step import Parameter, TrainingStep
+from deltagrad.recording import rules
+from deltagrad.recording.tape import Mask
+
+MAX_TIED = 8  # attempts whose backward passes are compared
+
+
+@dataclass(eq=False)
+class Attempt:
+    """A step's updates, compared with the gradient of one loss."""
+
+    loss: Loss
+    comparisons: list[Comparison]
+    wrong: list[Parameter]
+
+    @property
+    def may_be_ascent(self) -> bool:
+        """Is it one; or, for a figure that is not called a loss, does an optimiser hide that?"""
+        if self.loss.is_own and not self.loss.is_named:
+            return all(m.scale >= 0 or not m.is_change for c in self.comparisons for m in c.last)
+        return all(m.is_change and m.scale >= 0 for c in self.comparisons for m in c.last)
+
+    @property
+    def flat(self) -> list[Parameter]:
+        """Those whose true gradient is 0."""
+        return [c.parameter for c in self.comparisons if c.is_flat]
+
+    @property
+    def right(self) -> list[Parameter]:
+        """Those that follow a gradient that is not 0."""
+        return [c.parameter for c in self.comparisons if c.parameter not in self.wrong + self.flat]
+
+    @property
+    def merit(self) -> tuple[int, ...]:
+        """How many weights are right. Among equals, a slope is more often left out than added."""
+        weights = sum(p.use.rule not in (rules.ADD, rules.SUBTRACT) for p in self.right)
+        plain = sum(c.is_plain for c in self.comparisons if c.parameter in self.right)
+        return weights, bool(weights) and "entropy" not in self.loss.name, plain
+
+
+def try_loss(step: TrainingStep, loss: Loss, tolerance: float = TOLERANCE) -> Attempt | None:
+    """Compare every update with this loss's gradient; or None if that is 0 or not finite."""
+    gradients = loss.gradients(step)
+    if not np.isfinite(gradients[:, step.old]).all() or not gradients[:, step.old].any():
+        return None
+    comparisons = [compare(step, p, gradients, tolerance) for p in step.parameters]
+    if not any(c.is_matched for c in comparisons):
+        return Attempt(loss, comparisons, step.parameters)
+    # Between the gradients and the updates, nothing else of the forward pass may come in.
+    forward = loss.forward(step) & step.live & ~step.inputs
+    forward |= step.tape.mask(*(use.out for use in step.uses if use.rule is rules.PRODUCT))
+
+    def mixed(some: list[Comparison]) -> Mask:
+        found = step.tape.mask(*(m.addresses for c in some for m in c.matches))
+        return step.tape.downstream(forward, cut=found) & ~found
+
+    in_any, wrong = mixed(comparisons), []
+    for c in comparisons:
+        # A gradient of 0 matches any 0 on the way, so nothing may come in after that one.
+        is_zero = any(not (match.scale or match.is_change) for match in c.last)
+        if not c.is_matched or (mixed([c]) if is_zero else in_any)[c.parameter.new].any():
+            wrong.append(c.parameter)
+    return Attempt(loss, comparisons, wrong)
+
+
+def fits(step: TrainingStep, loss: Loss, tolerance: float = TOLERANCE) -> bool:
+    """Do all the updates follow this loss's gradient?"""
+    attempt = try_loss(step, loss, tolerance)
+    return attempt is not None and not attempt.wrong
+
+
+def nearest_attempt(step: TrainingStep, attempts: list[Attempt]) -> tuple[Attempt, BackwardPass]:
+    """The loss with the most right updates; among equals, with the most right gradients."""
+    best = _with_most_right_updates(attempts)
+    has_entropy = any(a.loss.is_named and a.loss.has_logarithm(step) for a in best)
+
+    def evidence(pair: tuple[Attempt, BackwardPass]) -> tuple[int, bool]:
+        loss, backward = pair[0].loss, pair[1]
+        # Any difference is the gradient of its own square, and a cross-entropy is seldom a measure.
+        is_slight = has_entropy and not loss.is_own and backward.count_layers() < 2
+        return 0 if is_slight else backward.count_right(), loss.is_named
+
+    passes = []
+    for attempt in best[::-1][:MAX_TIED]:
+        last_first = sorted(attempt.wrong, key=lambda p: -p.use.time)
+        results = np.concatenate([parameter.new for parameter in last_first])
+        passes.append((attempt, BackwardPass(step, attempt.loss.seeds(step), results)))
+    return max(passes, key=evidence)
+
+
+def _with_most_right_updates(attempts: list[Attempt]) -> list[Attempt]:
+    """The program's own loss stands, unless another explains all that it does and more."""
+    named = [a for a in attempts if a.loss.is_named and a.right]
+    named = [a for a in named if not any(set(a.right) < set(b.right) for b in attempts)]
+    most = max(attempt.merit for attempt in named or attempts)
+    best = [attempt for attempt in named or attempts if attempt.merit == most]
+    named = [attempt for attempt in best if attempt.loss.is_named]
+    if named and not best[0].right:
+        return [attempt for attempt in best if attempt in named or not attempt.loss.is_own]
+    return named or best
+
+
+def follows_two_losses(step: TrainingStep, own: list[Loss]) -> bool:
+    """Is each parameter right for one of two losses, which the program never adds up?"""
+    losses = [x for x in own if x.is_single and not x.is_added_here] + list(usual_losses(step))
+    named = [x for x in losses if x.is_named and not step.tape.is_read[x.outputs].any()]
+    if len(named) == 1 and named[0].forward(step)[step.old].all():
+        return False
+    uses = step.tape.mask(*(use.out for use in step.uses)) & step.needed
+    reach = {x: (x.forward(step) & uses).tobytes() for x in losses}
+    # Two usual losses of the same outputs are only two readings of one δ.
+    pairs = [(a, b) for a, b in combinations(losses, 2) if reach[a] != reach[b] or b.is_own]
+    attempts = {x: try_loss(step, x) for x in set(chain(*pairs))}
+    right = {x: set(a.right) if a else set() for x, a in attempts.items()}
+    everything = set(step.parameters)
+    return any(
+        right[a] | right[b] == everything and everything not in (right[a], right[b])
+        for a, b in pairs
+    )
+
+
+def is_wrong_for_any_loss(step: TrainingStep) -> bool:
+    """To see, take the δ that it uses for the last layer as given."""
+
+    def has_last_layer(attempt: Attempt) -> bool:
+        outputs = attempt.loss.outputs
+        return any(np.array_equal(p.use.out.ravel(), outputs) for p in attempt.right)
+
+    attempts = (try_loss(step, loss, ROUGH) for loss in given_deltas(step))
+    found = [attempt for attempt in attempts if attempt and has_last_layer(attempt)]
+    # The last bias is added after that layer's sums, so it has no gradient here.
+    return bool(found) and all(set(attempt.wrong) - set(attempt.flat) for attempt in found)
