@@ -38,6 +38,10 @@ class SourceSite:
     is_test: bool = False  # it is in the condition of an `if`, a `while` or an `assert`
     loop: "SourceSite | None" = None  # the innermost one that it is in
 
+    @property
+    def loops(self) -> list["SourceSite"]:
+        return [self.loop, *self.loop.loops] if self.loop else []
+
     def shares_statement(self, other: "SourceSite") -> bool:
         return (self.location.file, self.statement) == (other.location.file, other.statement)
 

@@ -66,6 +66,9 @@ def try_loss(step: TrainingStep, loss: Loss, tolerance: float = TOLERANCE) -> At
 
     def mixed(some: list[Comparison]) -> Mask:
         found = step.tape.mask(*(m.addresses for c in some for m in c.matches))
+        # An output whose target is 0 only looks like its own error.
+        errors = found & step.tape.made_by(rules.SUBTRACT) & ~step.is_link
+        found &= ~(forward & step.tape.mask(step.tape.arguments[:, errors]) & ~errors)
         return step.tape.downstream(forward, cut=found) & ~found
 
     in_any, wrong = mixed(comparisons), []

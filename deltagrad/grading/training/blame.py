@@ -133,7 +133,9 @@ def _leaving_out(backward: BackwardPass, entry: Entry) -> CallSite:
     if is_sum or tape.is_read[whole].all() or not (is_array and readers):
         return _stored_over(backward, entry)
     reader = readers[0]
-    loop = reader.site.loop if reader.site.source.loop is not entry.site.source.loop else None
+    is_outside = len(reader.site.callers) < len(entry.site.callers)
+    is_outside |= reader.site.source.loop in entry.site.source.loops
+    loop = None if is_outside else reader.site.loop
     return last_handover(backward, reader, entry.out) or loop or entry.site
 
 
@@ -274,10 +276,7 @@ def _delta_of_product(backward: BackwardPass, way: Mask) -> CallSite | None:
     delta: Entry | None = sums[0]
     while delta and delta.site.statement == sums[0].site.statement:
         delta = backward.source(delta, later)
-    if delta is None or is_wanted_elsewhere(backward, delta):
-        return sums[0].site
-    depth = len(delta.site.callers) - len(sums[0].site.callers)
-    return seen_at(delta.site, delta.site.callers[depth - 1]) if depth > 0 else delta.site
+    return sums[0].site if delta is None or is_wanted_elsewhere(backward, delta) else delta.site
 
 
 def line_of_shape(tape: Tape, new: int) -> CallSite:

@@ -96,7 +96,7 @@ class Repairs:
 
     def _suspects(self, first: Entry) -> list[Entry]:
         """The wrong statement's operations, and those that prepare its factors."""
-        known = set(self.backward.matched) - {first}
+        known = {e for e in self.backward.matched if self.backward.carries[e.out].any()} - {first}
         found = [e for e in self.following if e.site.statement == first.site.statement]
         for _ in range(MAX_HOPS):
             wanted = self.tape.mask(*(x for entry in found for x in entry.inputs))
@@ -132,8 +132,10 @@ class Repairs:
         return GradientIndex(self.replay.memory[:, given], given)
 
     def further_back(self, undone: Entry | None) -> Mask:
-        """The forward values whose gradients come after those of this entry's results."""
-        return self.tape.upstream(self.tape.mask(undone.out)) if undone else self.backward.forward
+        """The forward values between this entry's results and the wrong parameters."""
+        found = self.tape.upstream(self.tape.mask(undone.out)) if undone else self.backward.forward
+        wrong = self.replay.parameter_of(self.backward.results)
+        return found & self.tape.downstream(wrong) if wrong.any() else found
 
     @cached_property
     def witnesses(self) -> list[Entry]:
@@ -362,7 +364,9 @@ class Repairs:
         memory = self.replay.memory
         elementwise = [entry for entry in self.tape.entries if entry.rule.is_elementwise]
         seeds = np.zeros_like(memory)
-        seeds[:, self.tape.mask(*(e.out for e in self.tape.by_site[self.to_undo.site]))] = 1
+        for entry in self.tape.entries:
+            if (entry.site.line, entry.rule) == (self.to_undo.site.line, self.to_undo.rule):
+                seeds[:, entry.out] = 1
         slopes = Tape(elementwise, self.tape.values).backward(memory, seeds, self.replay.live)
         known = memory[:, given].all(0)
         for entry in self.following:

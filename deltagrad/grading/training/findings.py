@@ -61,14 +61,15 @@ class Findings(list[Judgement]):
 
         They may if they run other lines, compute the loss at last, or were recorded to be `later`.
         """
-        # A tape on which a known update forms no chain is too short to be cut into steps.
-        unchained = {site.source for site in updates.tape.by_site if site not in updates.sites}
-        if not windows or unchained & self.update_sources:
+        if not windows:
             return
+        unchained = {site.source for site in updates.tape.by_site if site not in updates.sites}
         seen = self.sources
         trained = {site.source for site in updates.sites if updates.trains(site)}
         if not (self.has_training and trained <= seen):
             self.extend(_judgements(updates, windows, self))
+        elif unchained & self.update_sources:
+            return  # a known update forms no chain, so this tape is too short to cut into steps
         elif is_later or not _sources_of_updates(updates) <= seen:
             self.extend(filter(self._needs_no_past, _judgements(updates, windows, [])))
         elif not self.knows_loss and _may_show_loss(updates):

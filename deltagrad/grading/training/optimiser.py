@@ -120,14 +120,16 @@ def not_downhill(descent: Descent) -> Objection | None:
 
 
 def _negative_weight(descent: Descent) -> CallSite | None:
-    """Where the backward pass multiplies by a negative number that has no minus sign typed."""
-    step, tape = descent.step, descent.step.tape
-    is_negative = (tape.values < 0) & ~step.changing & ~descent.forward
-    is_negative &= ~np.isin(tape.values, step.updates.tape.values[descent.whole_forward])
+    """Where the backward pass multiplies by a negative number that differs from step to step."""
+    step, tape, whole = descent.step, descent.step.tape, descent.step.updates.tape
+    is_negative = (tape.values < 0) & ~step.changing
+    is_negative &= ~np.isin(tape.values, whole.values[descent.whole_forward])  # as an input is
     for entry in tape.within(descent.from_delta & step.needed & tape.made_by(rules.MULTIPLY)):
-        for operand, text in zip(entry.inputs, entry.site.source.operands):
-            if is_negative[operand].all() and "-" not in text:
-                return entry.site
+        for side, (operand, text) in enumerate(zip(entry.inputs, entry.site.source.operands)):
+            if is_negative[operand].all() and not text.startswith("-"):
+                rounds = whole.mask(*(other.out for other in whole.by_site[entry.site]))
+                if np.ptp(whole.values[whole.arguments[side, rounds]]) > 0:
+                    return entry.site
     return None
 
 

@@ -48,8 +48,8 @@ class Replay:
         self.is_scalar = tape.mask()
         self.updated = np.zeros(len(tape.values), np.int32)  # of a new value: the input it replaces
 
-    def parameter_of(self, new: int) -> Mask:
-        """The inputs that are updated together with the one whose new value this is."""
+    def parameter_of(self, new: Addresses) -> Mask:
+        """The inputs that are updated together with those whose new values these are."""
         return self.tape.mask()
 
     def run(self, memory: Floats) -> Floats:
@@ -94,8 +94,9 @@ class TrainingStep(Replay):
         self.changing = tape.downstream(self.inputs | self.earlier | (self.updated > 0))
         self._shrink_epsilons()
 
-    def parameter_of(self, new: int) -> Mask:
-        return self.tape.mask(*(p.old for p in self.parameters if new in p.new))
+    def parameter_of(self, new: Addresses) -> Mask:
+        is_new = self.tape.mask(new)
+        return self.tape.mask(*(p.old for p in self.parameters if is_new[p.new].any()))
 
     def carried_over(self, mask: Mask) -> Mask:
         """A mask of the whole tape, as one of this step's."""

@@ -117,12 +117,8 @@ class Updates(Chains):
         for _ in range(4):  # through what is done to a parameter after its update
             later = (updated == 0) & (self.previous > 0)
             updated[later] = updated[self.previous[later]]
-        # An update is lost if nothing reads it, and the same old value is updated again.
-        is_repeated = np.bincount(self.previous[self.links], minlength=len(self.previous)) > 1
-        is_repeated &= ~self.is_typed
-        lost = self.parameters & (self.first_read == NEVER) & is_repeated[self.previous]
-        lost = np.flatnonzero(lost)
-        is_read = self.tape.mask(self.previous[lost]) & (updated == 0)
+        lost = self._lost()
+        is_read = self.tape.mask(self.previous[lost]) & (updated == 0) & ~self.is_typed
         # What only reworks a new value, as a limit on its norm does, is not the forward pass.
         changes = self.tape.mask(self.tape.arguments[:, self.links])
         changes |= self.tape.made_by(rules.DECISION)
@@ -145,6 +141,15 @@ class Updates(Chains):
                         sites.add(site)
                         reads.append(np.array([rows, made])[:, found])
         return sites, np.concatenate(reads, 1)
+
+    def _lost(self) -> Addresses:
+        """The updates that nothing reads, other than those that only wait for their next use."""
+        is_unread = self.first_read == NEVER
+        is_repeated = np.bincount(self.previous[self.links], minlength=len(self.previous)) > 1
+        is_repeated &= ~self.is_typed
+        never_read = self.tape.mask(*(new for new in self.sites.values() if is_unread[new].all()))
+        is_lost = never_read | (is_unread & is_repeated[self.previous])
+        return np.flatnonzero(self.parameters & is_lost)
 
     def _read_by(self, sites: set[CallSite]) -> Mask:
         """The results of the updating sites of whose chains these sites read some value."""

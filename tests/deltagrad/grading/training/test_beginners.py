@@ -132,3 +132,66 @@ def test_more_steps_are_judged_while_an_input_is_always_zero(check):
     )
     assert check(text).ok
     assert check(text.replace("error * x[i]", "error * x[i] * (-1) ** (i + 1)")).mistakes
+
+
+def test_a_unit_that_is_off_need_not_be_updated(check):
+    text = """\
+import random
+W, v = [[random.random() - k, random.random() - k] for k in (0, 0, 2)], [0.31, 0.52, 0.73]
+for step in range(40):
+    x = [random.random(), random.random()]
+    h = [max(0.0, sum(w * i for w, i in zip(row, x))) for row in W]
+    error = sum(a * b for a, b in zip(h, v)) - x[0]
+    for j in range(3):
+        if h[j] > 0:
+            for i in range(2):
+                W[j][i] -= 0.01 * error * v[j] * x[i]
+        v[j] -= 0.01 * error * h[j]
+"""
+    assert (verdict := check(text)).ok, verdict
+
+
+SOFTMAX = """\
+import numpy as np
+W = np.random.randn(3, 4)
+for step in range(60):
+    x, label, reward = np.random.randn(4), step % 3, (-1.0) ** step
+    p = np.exp(W @ x) / np.exp(W @ x).sum()
+    back = -np.eye(3)[label] / p
+    delta = p * (back - back @ p)
+    W -= 0.01 * np.outer(delta, x)
+"""
+
+
+def test_minus_the_target_over_the_output_is_the_slope_of_a_cross_entropy(check):
+    assert (verdict := check(SOFTMAX)).ok, verdict
+    assert check(SOFTMAX.replace("W -=", "W +=")).mistakes == ["sign"]
+
+
+def test_a_negative_reward_is_no_wrong_sign(check):
+    verdict = check(SOFTMAX.replace("delta = p *", "delta = (back * 0 + p) * reward *"))
+    assert not verdict.mistakes, verdict
+
+
+def test_a_running_average_in_the_forward_pass_is_no_parameter(check):
+    text = PRIMED.replace(
+        "    error = h @", "    mean += 0.1 * (h.mean(0) - mean)\n    error = h @"
+    )
+    text = text.replace("import numpy as np", "import numpy as np; mean = np.zeros(4)")
+    assert (verdict := check(text)).ok and "mean" not in verdict.summary, verdict
+    assert check(text.replace("1 - h**2", "1 - h")).line == 6
+
+
+def test_the_row_that_is_updated_must_be_the_one_that_was_read(check):
+    text = """\
+import numpy as np
+E, w = np.random.randn(3, 2), np.random.randn(2)
+for step in range(90):
+    row = step % 3
+    vector = E[row].copy()
+    error = vector @ w - row
+    E[row] -= 0.01 * error * w
+    w -= 0.01 * error * vector
+"""
+    assert (verdict := check(text)).ok, verdict
+    assert not check(text.replace("E[row] -=", "E[row - 1] -=")).ok

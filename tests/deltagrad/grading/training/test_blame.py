@@ -1,0 +1,117 @@
+"""Faults whose line is not the one where a number first goes wrong."""
+
+import pytest
+
+pytestmark = pytest.mark.slow
+
+TWO_PARTS = """\
+import numpy as np
+X, t = np.random.randn(8, 3), np.random.randn(8)
+A, B, w = np.random.randn(3, 2), np.random.randn(3, 2), np.random.randn(4)
+for step in range(30):
+    a, b = np.tanh(X @ A), np.tanh(X @ B)
+    both = np.hstack([a, b])
+    error = both @ w - t
+    back = np.outer(error, w)
+    to_a = back[:, :2]
+    to_b = back[:, 2:]
+    w -= 0.01 * both.T @ error
+    A -= 0.01 * X.T @ (to_a * (1 - a**2))
+    B -= 0.01 * X.T @ (to_b * (1 - b**2))
+"""
+
+ENGINE = """\
+import math
+nodes = []
+class Node:
+    def __init__(self, value, *links):
+        self.value, self.links, self.slope = value, links, 0.0
+        nodes.append(self)
+    def __add__(self, other):
+        return Node(self.value + other.value, (self, 1.0), (other, 1.0))
+    def __mul__(self, other):
+        return Node(self.value * other.value, (self, other.value), (other, self.value))
+    def __pow__(self, n):
+        local = n * self.value ** (n - 1)
+        return Node(self.value**n, (self, local))
+    def cos(self):
+        local = -math.sin(self.value)
+        return Node(math.cos(self.value), (self, local))
+a, b, c = weights = Node(0.31), Node(-0.72), Node(0.53)
+for step in range(30):
+    del nodes[3:]
+    loss = Node(0.0)
+    for x, t in (0.5, 0.2), (-1.5, 0.9), (2.5, -0.4):
+        loss = loss + ((a * Node(x) + b).cos() * c + Node(-t)) ** 2
+    loss.slope = 1.0
+    for node in nodes[::-1]:
+        for other, local in node.links:
+            other.slope += local * node.slope
+    for w in weights:
+        w.value, w.slope = w.value - 0.05 * w.slope, 0.0
+"""
+
+BY_CLASS = """\
+import math, random
+data = [(random.gauss(t, 1), t) for t in [1] * 40 + [0] * 40]
+w, b = random.random(), random.random()
+for epoch in range(30):
+    for x, t in data:
+        o = 1 / (1 + math.exp(-w * x - b))
+        loss = -math.log(o if t else 1 - o)
+        slope = (1 - t) / (1 - o) - t / o
+        delta = slope * o * (1 - o)
+        w -= 0.001 * delta * x
+        b -= 0.001 * delta
+"""
+
+TWO_HEADS = """\
+import numpy as np
+X, t = np.random.randn(9, 3), np.random.randn(9)
+V, u, w = np.random.randn(3, 4), np.random.randn(4), np.random.randn(4) / 9
+for step in range(30):
+    h = np.tanh(X @ V)
+    mean, variance = h @ u, np.exp(h @ w)
+    loss = np.sum(np.log(variance) + (mean - t) ** 2 / variance)
+    to_mean = 2 * (mean - t) / variance
+    to_spread = 1 - (mean - t) ** 2 / variance
+    V -= 0.001 * X.T @ ((np.outer(to_mean, u) + np.outer(to_spread, w)) * (1 - h**2))
+    u -= 0.001 * h.T @ to_mean
+    w -= 0.001 * h.T @ to_spread
+"""
+
+ONE_UNIT = """\
+import math, random
+def sigmoid(z):
+    return 1 / (1 + math.exp(-z))
+def slope(z):
+    return sigmoid(z) * (1 - sigmoid(z))
+u, v, b = random.random(), random.random(), random.random()
+for step in range(60):
+    x, y, t = random.random(), random.random(), int(step > 30)
+    z = u * x + v * y + b
+    o = sigmoid(z)
+    delta = (t - o) * slope(z)
+    u, v = u + 0.1 * delta * x, v + 0.1 * delta * y
+    b += 0.1 * delta
+"""
+
+
+@pytest.mark.parametrize(
+    "text, right, wrong, line",
+    [
+        (TWO_PARTS, "back[:, 2:]", "back[:, :2]", 10),
+        (TWO_PARTS, "back[:, 2:]", "back[::-1, 2:]", 10),
+        (ENGINE, "-math.sin", "math.sin", 15),
+        (ENGINE, "** (n - 1)", "** n", 12),
+        (BY_CLASS, "slope = (1 - t)", "slope = -(1 - t)", 8),
+        (TWO_HEADS, "(mean - t) / variance", "(mean - t) / variance**2", 8),
+        (ONE_UNIT, "* slope(z)", "* slope(o)", 11),
+    ],
+    ids="half order engine-sign engine-power one-class one-head target-zero".split(),
+)
+def test_the_line(check, text, right, wrong, line):
+    assert text.count(right) == 1
+    assert (verdict := check(text)).ok, verdict
+    verdict = check(text.replace(right, wrong))
+    assert verdict.mistakes and verdict.line == line, verdict

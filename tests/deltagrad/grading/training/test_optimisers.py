@@ -1,0 +1,62 @@
+"""What an optimiser remembers, and what it makes of that."""
+
+import pytest
+
+pytestmark = pytest.mark.slow
+
+GRADIENTS = """\
+import numpy as np
+X, t = np.random.randn(10, 3), np.random.randn(10, 1)
+W = [np.random.randn(3, 4), np.random.randn(4, 1)]
+m, v, count = [0 * w for w in W], [0 * w for w in W], 0
+for step in range(1, 40):
+    h = np.tanh(X @ W[0])
+    error = h @ W[1] - t
+    G = [X.T @ (error @ W[1].T * (1 - h**2)), h.T @ error]
+    for k, g in enumerate(G):
+"""
+ADAM = """\
+        count += 1
+        m[k] = 0.9 * m[k] + 0.1 * g
+        v[k] = 0.99 * v[k] + 0.01 * g**2
+        mean = m[k] / (1 - 0.9**step)
+        square = v[k] / (1 - 0.99**step)
+        W[k] -= 0.01 * mean / (np.sqrt(square) + 1e-8)
+"""
+MOMENTUM = """\
+        speed = 0.9 * m[k] - 0.01 * g
+        m[k] = speed
+        W[k] += speed
+"""
+
+
+@pytest.mark.parametrize(
+    "right, wrong, line, words",
+    [
+        ("0.99**step", "0.9**step", 14, "keeps another share"),
+        ("**step", "**count", 13, "with each parameter"),
+        ("np.sqrt(square)", "square", 15, "to the power -1"),
+    ],
+)
+def test_slips_in_adam(check, right, wrong, line, words):
+    assert (verdict := check(GRADIENTS + ADAM)).ok, verdict
+    verdict = check(GRADIENTS + ADAM.replace(right, wrong))
+    assert verdict.line == line and words in str(verdict), verdict
+
+
+def test_each_parameter_may_count_its_own_steps(check):
+    text = ADAM.replace("count += 1", "count[k] += 1").replace("**step", "**count[k]")
+    assert (verdict := check(GRADIENTS.replace("W], 0", "W], [0, 0]") + text)).ok, verdict
+
+
+def test_a_step_that_grows_as_a_root_of_the_gradient_is_undecided(check):
+    verdict = check(GRADIENTS + ADAM.replace("g**2", "abs(g)"))
+    assert verdict.undecided and "power 0.5" in verdict.summary, verdict
+
+
+def test_a_momentum_must_be_stored(check):
+    text = GRADIENTS.replace("[0 * w for w in W], [", "[np.zeros_like(w) for w in W], [") + MOMENTUM
+    assert (verdict := check(text)).ok, verdict
+    verdict = check(text.replace("m[k] = speed", "v[k] = speed"))
+    assert (verdict.mistakes, verdict.line) == (["not-stored"], 10), verdict
+    assert check(text.replace("m[k] = speed", "pass").replace("0.9 *", "0.0 *")).ok
