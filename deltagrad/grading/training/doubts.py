@@ -2,7 +2,6 @@
 
 import linecache
 import re
-from itertools import takewhile
 
 import numpy as np
 
@@ -139,13 +138,9 @@ def goes_through_layers(backward: BackwardPass, loss: Loss) -> bool:
 
 
 def is_surely_the_loss(step: TrainingStep, loss: Loss, backward: BackwardPass) -> bool:
-    """Is it more than a measure, printed beside a gradient that belongs to another loss?"""
-    is_followed = loss.is_own and backward.count_right() and backward.forward[loss.outputs].all()
-    if not ((loss.is_named or is_followed) and loss.is_on_same_data(step)):
-        return False
-    # Huber's loss and the quantile's have cases, and are often trained with the plain error shown.
-    first = takewhile(
-        lambda e: e.rule.is_elementwise or backward.forward[e.out].all(), backward.entries
-    )
-    has_cases = any(e.rule.pull_back is None and not backward.forward[e.out].all() for e in first)
-    return not has_cases or bool(re.search("(?i)loss|cost|huber|hinge", loss.called))
+    """Is it more than a measure, printed beside a gradient that belongs to another loss?
+
+    An error or an `mse` is often only that, so the program must call it its loss.
+    """
+    is_loss = loss.is_named and not re.search("(?i)err|mse|mae", loss.called)
+    return (is_loss or loss.is_called_loss) and loss.is_on_same_data(step)

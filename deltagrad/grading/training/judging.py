@@ -187,7 +187,9 @@ class StepJudge:
                 if not (attempt.wrong or attempt.may_be_ascent or loss.is_left_over):
                     return attempts
         attempts.reverse()  # the best comes last, and among equals that is the one tried first
-        return sorted(attempts, key=lambda a: (not a.wrong, a.loss.is_named, not a.loss.is_own))
+        return sorted(
+            attempts, key=lambda a: (not a.wrong, a.loss.is_to_be_minimised, not a.loss.is_own)
+        )
 
     def _judge_updates(self, attempt: Attempt) -> Judgement:
         """All the gradients are right, so see what is done with them."""

@@ -80,6 +80,11 @@ class Loss:
         return self.is_named and bool(re.search("(?i)loss|cost", self.called))
 
     @property
+    def is_to_be_minimised(self) -> bool:
+        """Does its name say so? A `J` or an objective may as well be a reward."""
+        return self.is_named and not re.search("(?i)objective|^J$", self.called)
+
+    @property
     def is_left_over(self) -> bool:
         """Is it only an array that nothing reads, as the gradient for the inputs often is?"""
         return self.is_own and not self.is_single and not CALLED_A_LOSS.search(self.called)

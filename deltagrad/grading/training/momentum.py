@@ -88,12 +88,13 @@ def never_kept(descent: Descent) -> Objection | None:
     of_zero = whole.made_by(rules.MULTIPLY) & (is_share[a] & is_zero[b] | is_share[b] & is_zero[a])
     of_zero &= (whole.producers[a] < 0) & (whole.producers[b] < 0)
     for comparison in descent.comparisons:
+        if not step.is_link[comparison.parameter.old].all():
+            continue  # these numbers are updated for the first time
         sums = [m for m in comparison.matches if m.entry.rule in (rules.ADD, rules.SUBTRACT)]
         for term in (x for m in sums for x in whole.arguments[:, step.origins[m.addresses]]):
             maker = whole.producer(term[0])
             rounds = whole.by_site[maker.site] if maker else []
-            is_always = maker and all(of_zero[entry.out].all() for entry in rounds)
-            if maker and is_always and len(updates.windows) > 2:
+            if maker and all(of_zero[entry.out].all() for entry in rounds):
                 reason = f"`{maker.site.source.text}` is 0 in every step, so there is no momentum. "
                 reason += "The new value is not stored where this reads it."
                 return Objection("not-stored", reason, maker.site, [comparison.parameter])
@@ -117,8 +118,9 @@ def wrong_power(descent: Descent) -> Objection | None:
         if not steps or power[steps[-1]] in (0, 1) or np.isnan(last := power[steps[-1]]):
             continue
         site = next(entry.site for entry in steps if power[entry] == last)
-        if 0 < last < 1:
-            return Objection(None, f"its step grows as the gradient to the power {last:g}", site)
+        decides = (tape.downstream(own) & tape.made_by(rules.DECISION)).any()  # as a clip does
+        if last > 0 or decides:
+            return Objection(None, f"its step goes as the gradient to the power {last:g}", site)
         reason = f"The step goes as the gradient to the power {last:g}. It should grow in "
         reason += "proportion, or stay the same size. Is a square root missing?"
         return Objection("scale", reason, site, [parameter])
@@ -146,8 +148,8 @@ def wrong_correction(descent: Descent) -> Objection | None:
     counts = set()
     for entry in whole.within(corrected & whole.mask(step.origins[step.needed & step.live])):
         average, power = entry.inputs[0][0], b[entry.inputs[1]]
-        beta, maker = whole.values[a[power[0]]], whole.producer(average)
-        shares = updates.constant_factors(maker.site) if maker else set()
+        beta, makers = whole.values[a[power[0]]], map(whole.producer, (average, a[average]))
+        shares = {x for maker in makers if maker for x in updates.constant_factors(maker.site)}
         if shares and not np.isclose([*shares], [[beta], [1 - beta]]).any():
             reason = f"This corrects for an average that keeps {beta:g} of itself in each step. "
             return Objection("unknown", reason + "This average keeps another share.", entry.site)

@@ -95,7 +95,9 @@ def not_downhill(descent: Descent) -> Objection | None:
     step, loss = descent.step, descent.loss
     directions = {c: _direction(step, c) for c in descent.comparisons}
     if up := [c.parameter for c, direction in directions.items() if direction > 0]:
-        if len(up) == len(directions) and loss.is_own and not loss.is_named:
+        # The sign of a reward's distance from its baseline looks like an absolute error's slope.
+        may_be_reward = loss.name in ("", "absolute error") and not loss.is_to_be_minimised
+        if len(up) == len(directions) and may_be_reward:
             reason = f"it makes the figure of line {loss.site.line} larger, and nothing says "
             return Objection(None, reason + "whether that is a loss", up[0].update)
         if not loss.is_own and (site := _negative_weight(descent)):

@@ -47,7 +47,23 @@ def unequal_scales(descent: Descent) -> Objection | None:
     if _are_equal(scales / rates) and not is_batch_size:
         descent.notes.append("The parameters have different learning rates.")
         return None
+    if _differ_by_divisors(step, parts):
+        reason = "it divides its parameters' steps by different numbers, perhaps as their rates"
+        return Objection(None, reason, parts[0].comparison.parameter.update)
     return _odd_scale(descent, parts)
+
+
+def _differ_by_divisors(step: TrainingStep, parts: list[Scaled]) -> bool:
+    """Is all the difference made by divisions in the updates, and none by the batch's size?"""
+    divisors, counts = [], [step.examples] if step.examples else []
+    for comparison, _, _ in parts:
+        entries = [match.entry for match in comparison.matches]
+        counts += [e.operands[0].shape[-1] for e in entries if not e.rule.is_elementwise]
+        own = [e for e in entries if e.site.statement == comparison.parameter.update.statement]
+        found = [step.tape.values[e.inputs[-1][0]] for e in own if e.rule is rules.DIVIDE]
+        divisors.append(np.prod(found))
+    scales = np.array([part.match.scale for part in parts])
+    return bool(counts) and not np.isin(divisors, counts).any() and _are_equal(scales * divisors)
 
 
 def _are_equal(numbers: Floats) -> bool:

@@ -131,7 +131,7 @@ def other_loss(descent: Descent) -> Objection | None:
         ours, theirs, line = loss.gradients(step), own.gradients(step)[:, last], own.site.line
         # Several figures would get their weights from our adding them up.
         is_plain = np.ndim(loss.weights) == 0 and len(own.outputs) == 1
-        if is_plain and in_proportion(ours[:, last] * (theirs != 0), theirs):
+        if own.is_named and is_plain and in_proportion(ours[:, last] * (theirs != 0), theirs):
             reason = f"The loss of line {line} weights its terms, and this gradient does not."
             site = first_delta(BackwardPass(step, own.seeds(step), step.new), is_partly_right=True)
             return Objection("missing-term", reason, site, step.parameters)

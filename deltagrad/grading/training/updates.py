@@ -191,7 +191,7 @@ class Updates(Chains):
     def _with_decay(self, new: Addresses, end: int) -> Addresses:
         """The results after a statement such as `w *= 0.999`, if one follows the update."""
         a, b = self.tape.arguments[:, :end]
-        in_chain = self.tape.made_by(rules.MULTIPLY)[:end] & (self.previous[:end] > 0)
+        in_chain = self.tape.made_by(rules.MULTIPLY, rules.DIVIDE)[:end] & (self.previous[:end] > 0)
         scaled = np.flatnonzero(in_chain & ~(self.changing[a] & self.changing[b]))
         following = np.zeros(end, np.int32)
         following[self.previous[scaled]] = scaled

@@ -108,7 +108,7 @@ for step in range(60):
         (TWO_HEADS, "(mean - t) / variance", "(mean - t) / variance**2", 8),
         (ONE_UNIT, "* slope(z)", "* slope(o)", 11),
     ],
-    ids="half order engine-sign engine-power one-class one-head target-zero".split(),
+    ids=["half", "order", "engine-sign", "engine-power", "one-class", "one-head", "target-zero"],
 )
 def test_the_line(check, text, right, wrong, line):
     assert text.count(right) == 1
