@@ -8,7 +8,7 @@ import numpy as np
 from deltagrad.grading.training.blame import Fault
 from deltagrad.grading.training.descent import Objection
 from deltagrad.grading.training.gradients import BackwardPass
-from deltagrad.grading.training.losses import Loss, usual_losses
+from deltagrad.grading.training.losses import Loss, own_losses, usual_losses
 from deltagrad.grading.training.step import TrainingStep
 from deltagrad.recording import rules
 from deltagrad.recording.tape import CallSite, Entry, Mask
@@ -129,18 +129,33 @@ def _only_adds_a_term(backward: BackwardPass, fault: Fault) -> bool:
     return bool(fault.right) and any(live[x].any() and not from_loss[x].any() for x in terms)
 
 
-def goes_through_layers(backward: BackwardPass, loss: Loss) -> bool:
-    """Is the error of every example taken rightly past the outputs? Then no other loss is meant."""
-    tape, memory = backward.tape, backward.replay.memory
-    is_all_read = all(tape.is_read[entry.out].all() for entry in tape.by_site[loss.site])
-    is_unmasked = all(memory[:, entry.out].any(0).all() for entry in backward.matched[:4])
-    return is_all_read and is_unmasked and backward.count_layers() > 1
-
-
-def is_surely_the_loss(step: TrainingStep, loss: Loss, backward: BackwardPass) -> bool:
+def is_surely_the_loss(step: TrainingStep, loss: Loss) -> bool:
     """Is it more than a measure, printed beside a gradient that belongs to another loss?
 
     An error or an `mse` is often only that, so the program must call it its loss.
     """
     is_loss = loss.is_named and not re.search("(?i)err|mse|mae", loss.called)
     return (is_loss or loss.is_called_loss) and loss.is_on_same_data(step)
+
+
+def starts_from(
+    step: TrainingStep, loss: Loss, backward: BackwardPass, fault: Fault | None
+) -> bool:
+    """Does the backward pass begin with this loss's gradient, in a way that no other loss would?
+
+    Another loss would leave examples out, bend the error, or use the targets again.
+    """
+    tape, memory = backward.tape, backward.replay.memory
+    is_all_used = all(step.needed[entry.out].all() for entry in tape.by_site[loss.site])
+    is_unmasked = all(memory[:, entry.out].any(0).all() for entry in backward.matched[:4])
+    if not (is_unmasked and (is_all_used or loss.is_own)):
+        return False
+    if backward.count_layers() > 1:
+        return True
+    if not (fault and any(own.is_single for own in own_losses(step))):
+        return False
+    targets = (usual.targets for usual in usual_losses(step) if usual.targets is not None)
+    from_targets = tape.downstream(tape.mask(*targets))
+    errors = sum(bool((from_targets | backward.carries)[x].any()) for x in fault.entry.inputs)
+    is_product = fault.entry.rule in (rules.MULTIPLY, rules.PRODUCT) and errors == 1
+    return is_product or backward.only_collects(fault.entry)

@@ -356,7 +356,13 @@ class Repairs:
         moved = np.concatenate([given[0], before.out if before else given[0]], axis=None)
         others = np.concatenate(entry.inputs, axis=None)  # which may have been picked later still
         after = before.time if before else 0
-        return last_handover(self.backward, entry, np.append(moved, others), after)
+        site = last_handover(self.backward, entry, np.append(moved, others), after)
+        if (
+            site and site.callers == entry.site.callers
+        ):  # there it must fill a variable that is read
+            variable = site.source.target.partition("[")[0]
+            return site if variable in entry.site.source.location.text else None
+        return site
 
     def _has_true_slopes(self, given: Addresses) -> bool:
         """Does the wrong statement multiply these by slopes of the operation to undo?"""

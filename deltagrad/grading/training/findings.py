@@ -67,7 +67,7 @@ class Findings(list[Judgement]):
         seen = self.sources
         trained = {site.source for site in updates.sites if updates.trains(site)}
         if not (self.has_training and trained <= seen):
-            self.extend(_judgements(updates, windows, self))
+            self.extend([j for j in _judgements(updates, windows, self) if not self._spans(j.step)])
         elif unchained & self.update_sources:
             return  # a known update forms no chain, so this tape is too short to cut into steps
         elif is_later or not _sources_of_updates(updates) <= seen:
@@ -80,6 +80,11 @@ class Findings(list[Judgement]):
     def _blame_examples(self) -> None:
         right = [judgement for judgement in self if judgement.outcome is Outcome.RIGHT]
         self[:] = [_uphill_by_example(j, right) if _is_uphill(j) else j for j in self]
+
+    def _spans(self, step: TrainingStep) -> bool:
+        """Is it no step, but a round of an outer loop with known updates inside it?"""
+        others = self.update_sources - {parameter.update.source for parameter in step.parameters}
+        return any(entry.site.source in others for entry in step.tape.within(step.needed))
 
     def _needs_no_past(self, judgement: Judgement) -> bool:
         """Does it hold for a step from further on, whose optimiser's memory is not on the tape?"""

@@ -223,20 +223,20 @@ class StepJudge:
         else:
             judgement.site = first_delta(backward, is_partly_right=bool(nearest.right))
         reason = doubts.may_be_meant(backward, fault, self.own)
-        if not (reason or self._is_sure_of_loss(attempts, nearest, backward, judgement.mistake)):
+        if not (reason or self._is_sure_of_loss(attempts, nearest, backward, fault)):
             reason = "it computes no loss in the step, and its updates follow no usual one"
         return replace(judgement, outcome=Outcome.UNDECIDED, reason=reason) if reason else judgement
 
     def _is_sure_of_loss(
-        self, attempts: list[Attempt], nearest: Attempt, backward: BackwardPass, mistake: str
+        self, attempts: list[Attempt], nearest: Attempt, backward: BackwardPass, fault: Fault | None
     ) -> bool:
         """Can it be ruled out that the program follows a loss which it does not compute?"""
         return (
             bool(self.required)
-            or any(doubts.is_surely_the_loss(self.step, a.loss, backward) for a in attempts)
+            or any(doubts.is_surely_the_loss(self.step, a.loss) for a in attempts)
             or any(p.use.rule not in (rules.ADD, rules.SUBTRACT) for p in nearest.right)
-            or mistake not in ("unknown", "sign")
-            or doubts.goes_through_layers(backward, nearest.loss)
+            or (fault is not None and fault.mistake not in ("unknown", "sign"))
+            or doubts.starts_from(self.step, nearest.loss, backward, fault)
             or is_wrong_for_any_loss(self.step)
         )
 

@@ -63,6 +63,7 @@ def _differ_by_divisors(step: TrainingStep, parts: list[Scaled]) -> bool:
         found = [step.tape.values[e.inputs[-1][0]] for e in own if e.rule is rules.DIVIDE]
         divisors.append(np.prod(found))
     scales = np.array([part.match.scale for part in parts])
+    counts = [count for count in counts if count > 1]
     return bool(counts) and not np.isin(divisors, counts).any() and _are_equal(scales * divisors)
 
 
