@@ -109,6 +109,12 @@ class _Rewriter(ast.NodeTransformer):
         self.statement, self.target, self.function, self.arguments = outer
         return rewritten
 
+    def visit_Lambda(self, node: ast.Lambda) -> ast.AST:
+        outer, self.target = self.target, ""  # its result is not what the statement assigns
+        self.generic_visit(node)
+        self.target = outer
+        return node
+
     def visit_match_case(self, node: ast.match_case) -> ast.AST:
         node.body = [self.visit(statement) for statement in node.body]
         return node

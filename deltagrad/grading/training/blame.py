@@ -42,6 +42,7 @@ def find_fault(backward: BackwardPass) -> Fault | None:
     if entry and source and _is_another_parameters(backward, source):
         return _misplaced(backward, entry, source)  # as when Adam squares it
     if entry and (source is None or backward.is_total(source)):
+        entry = _caller_of_slope(backward, entry, source) or entry
         return Fault(entry.site, entry, source)
     # What is left is a sum that lacks a term.
     if not entry and (unused := _left_unused(backward)):
@@ -69,6 +70,16 @@ def _is_suspect(backward: BackwardPass, entry: Entry) -> bool:
     is_array = entry.out.size >= 8 and all(live[x].all() for x in entry.inputs)
     is_erased = is_array and not values.any()
     return bool(telling_columns(values).size) or is_erased or entry.rule.pull_back is None
+
+
+def _caller_of_slope(backward: BackwardPass, entry: Entry, given: Entry | None) -> Entry | None:
+    """The product in `g * slope(g)`, if this entry is in that helper, which may well be right."""
+    if not (given and entry.site.callers):
+        return None
+    tape, call = backward.tape, (entry.site.callers[0].line, entry.site.callers[1:])
+    after, gradient = tape.downstream(tape.mask(entry.out)), tape.mask(given.out)
+    products = (e for e in backward.entries if (e.site.line, e.site.callers) == call)
+    return next((e for e in products if e.reads(gradient).any() and after[e.out].any()), None)
 
 
 def _is_another_parameters(backward: BackwardPass, entry: Entry) -> bool:

@@ -383,8 +383,11 @@ class Repairs:
         return False
 
     def skips_an_operation(self) -> bool:
-        """Is the gradient multiplied by a matrix, where the forward pass did more?"""
+        """Is the gradient passed on, or multiplied by a matrix, where the forward pass did more?"""
         undo = self.to_undo
+        if self.right and self.right.site is self.fault.entry.site:  # from one round to the next
+            site = last_handover(self.backward, self.fault.entry, self.right.out)
+            return bool(site and site.source.target in self.fault.entry.site.source.operands)
         if undo is None or undo.rule is rules.PRODUCT or undo.reads(self.replay.inputs).any():
             return False
         given = self.tape.mask(self.right.out) if self.right else self.tape.mask()

@@ -106,8 +106,8 @@ def _right(steps: list[Judgement], monitor: Monitor) -> Verdict:
     notes += [
         f"Tried: {len(steps)} of your steps, each replayed on {data} from random weights.{later}",
         "Not tried: later steps and their data, lines that these did not reach, whether the "
-        "forward pass is what you meant, whether the learning rate suits it, and an optimiser's "
-        "own formulas, beyond that it steps downhill.",
+        "forward pass is what you meant, whether the learning rate suits it, and whether an "
+        "optimiser has the formulas of the one that you meant.",
     ]
     summary = f"Right: the updates of {_names(tried.values())} follow the gradient. {_loss(best)}"
     return Verdict(summary, notes=list(dict.fromkeys(notes)))

@@ -186,7 +186,9 @@ class OddScale:
             return None
         _, factors = backward.gradient_for(common[-1])
         # One of its own values may be the gradient from after a constant factor, too.
-        for entry in (entry for entry in deltas if entry not in common and not way):
+        for entry in (
+            entry for entry in deltas if entry not in common and not way and self.ratio > 0
+        ):
             both = backward.factors(entry)
             if all(are_among(both, x).any() for x in (factors, self.ratio * factors)):
                 return Origin(entry.site, True)

@@ -143,8 +143,8 @@ def other_loss(descent: Descent) -> Objection | None:
 def _is_measure(descent: Descent, own: Loss, last: Addresses) -> bool:
     """Is it linear in the last layer's sums, or one of the usual losses of the same outputs?"""
     step, loss = descent.step, descent.loss
+    if own.has_logarithm(step) and "entropy" not in loss.name:
+        return False  # it is seldom printed but as the loss, and then an extra slope is a slip
     theirs = own.gradients(step)[:, last]
-    # A cross-entropy is seldom printed but as the loss, and then an extra slope is a slip.
-    names = [name for name in USUAL if "entropy" not in name or "entropy" in loss.name]
-    usual = (replace(loss, name=name).gradients(step)[:, last] for name in names)
+    usual = (replace(loss, name=name).gradients(step)[:, last] for name in USUAL)
     return not np.ptp(theirs, 0).any() or any(in_proportion(theirs.T, x.T) for x in usual)

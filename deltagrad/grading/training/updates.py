@@ -37,11 +37,10 @@ class Updates(Chains):
         self.windows = self._windows() if self.sites else []
 
     def _states(self) -> set[CallSite]:
-        """The sites of momenta. Those are added to another chain, with only a constant factor."""
+        """The sites of momenta. Those are added to another chain, with a factor or a divisor."""
         a, b = self.tape.arguments
-        scaled = self.tape.made_by(rules.MULTIPLY, rules.DIVIDE)
-        linear = self.tape.made_by(rules.ADD, rules.SUBTRACT, rules.NEGATIVE)
-        linear |= scaled & ~(self.changing[a] & self.changing[b])
+        linear = self.tape.made_by(rules.ADD, rules.SUBTRACT, rules.NEGATIVE, rules.DIVIDE)
+        linear |= self.tape.made_by(rules.MULTIPLY) & ~(self.changing[a] & self.changing[b])
         sites, numbers, added = list(self.tape.by_site), self.tape.site_numbers, set()
         for site, new in self.sites.items():
             terms = new[-200:]
@@ -54,7 +53,10 @@ class Updates(Chains):
                 added |= {(sites[number], site) for number in others}
         # Weight decay adds a parameter to its momentum too, but the momentum is updated first.
         first = {site: new[0] for site, new in self.sites.items()}
-        return {a for a, b in added if (b, a) not in added or first[a] < first[b]}
+        states = {a for a, b in added if (b, a) not in added or first[a] < first[b]}
+        products = self.tape.within(self.tape.made_by(rules.PRODUCT))
+        is_weight = self.tape.mask(*(x for entry in products for x in entry.inputs))
+        return {site for site in states if not is_weight[self.sites[site]].any()}
 
     def _roots(self) -> Mask:
         """The values with which the chains begin."""

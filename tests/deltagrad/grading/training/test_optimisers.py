@@ -60,3 +60,27 @@ def test_a_momentum_must_be_stored(check):
     verdict = check(text.replace("m[k] = speed", "v[k] = speed"))
     assert (verdict.mistakes, verdict.line) == (["not-stored"], 10), verdict
     assert check(text.replace("m[k] = speed", "pass").replace("0.9 *", "0.0 *")).ok
+
+
+@pytest.mark.parametrize("update", [ADAM, MOMENTUM], ids=["adam", "momentum"])
+def test_a_penalty_does_not_make_the_weights_look_like_a_momentum(check, update):
+    text = GRADIENTS + "        g = g + 0.01 * W[k]\n" + update
+    assert (verdict := check(text)).ok and "W[0], W[1]" in verdict.summary, verdict
+    assert check(text.replace("1 - h**2", "1 - h")).line == 8
+
+
+def test_nor_does_it_with_plain_floats(check):
+    text = """\
+import math
+u, w, mean, square = 0.31, 0.52, 0.0, 0.0
+for step in range(1, 60):
+    h = math.tanh(w * 0.7)
+    error = u * h - 0.2
+    g = error * u * (1 - h * h) * 0.7 + 0.01 * w
+    mean = 0.9 * mean + 0.1 * g
+    square = 0.99 * square + 0.01 * g * g
+    w -= 0.01 * (mean / (1 - 0.9**step)) / (math.sqrt(square / (1 - 0.99**step)) + 1e-8)
+    u -= 0.01 * error * h
+"""
+    assert (verdict := check(text)).ok and "w, u" in verdict.summary, verdict
+    assert check(text.replace("1 - h * h", "1 - h")).line == 6
