@@ -357,9 +357,8 @@ class Repairs:
         others = np.concatenate(entry.inputs, axis=None)  # which may have been picked later still
         after = before.time if before else 0
         site = last_handover(self.backward, entry, np.append(moved, others), after)
-        if (
-            site and site.callers == entry.site.callers
-        ):  # there it must fill a variable that is read
+        # In the same function, it must fill a variable that the wrong line reads.
+        if site and site.source.location.function == entry.site.source.location.function:
             variable = site.source.target.partition("[")[0]
             return site if variable in entry.site.source.location.text else None
         return site
