@@ -243,7 +243,16 @@ def _last_sum(backward: BackwardPass) -> Fault | None:
         return None
     if not backward.is_total(entry):
         return _incomplete(backward, entry)
+    source = backward.source(entry)
+    if source and _has_slope_of_one(backward, source):
+        return Fault(entry.site, entry, source)
     return _misplaced(backward, reader, entry)
+
+
+def _has_slope_of_one(backward: BackwardPass, entry: Entry) -> bool:
+    """Does it multiply a δ by a computed slope, and leave it as it was?"""
+    is_computed = all(backward.replay.live[x].any() for x in entry.inputs)
+    return is_computed and backward.passed_through(entry) is not None
 
 
 def _misplaced(backward: BackwardPass, reader: Entry, given: Entry) -> Fault:
@@ -322,11 +331,15 @@ def supplier(backward: BackwardPass, reader: Entry, given: Entry) -> CallSite:
 
 
 def is_wanted_elsewhere(backward: BackwardPass, entry: Entry) -> bool:
-    """Do its results also go into a right gradient or an update, off the way to the wrong ones?"""
-    tape, results = backward.tape, backward.tape.mask(entry.out)
+    return bool(_readers_elsewhere(backward, backward.tape.mask(entry.out)))
+
+
+def _readers_elsewhere(backward: BackwardPass, values: Mask) -> list[Entry]:
+    """What takes these into a right gradient or an update, off the way to the wrong ones."""
+    tape = backward.tape
     is_wanted = backward.leads_to_right | backward.replay.inputs[tape.arguments[0]]
     elsewhere = tape.within(is_wanted & ~backward.forward & ~backward.needed)
-    return any(other.reads(results).any() for other in elsewhere)
+    return [entry for entry in elsewhere if entry.reads(values).any()]
 
 
 def last_handover(
@@ -346,6 +359,8 @@ def last_handover(
     general = {h.site.source for h in backward.replay.handovers if backward.forward[h.address]}
     found = [site for site in found if not (site.callers and site.source in general)]
     # One number may be given several names, of which the reader uses one.
+    taken = {x for e in _readers_elsewhere(backward, is_given) for x in e.site.source.operands}
+    found = [site for site in found if site.source.target not in taken]
     by_name = [site for site in found if site.source.target in reader.site.source.operands]
     return next(iter(by_name + found), None)
 

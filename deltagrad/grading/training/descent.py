@@ -18,13 +18,21 @@ class Descent:
     loss: Loss  # the one that is followed
     own: list[Loss]  # the figures that the program computes
     comparisons: list[Comparison]  # for the parameters whose gradient is not 0
-    gradient_sites: set[CallSite]  # where the gradients were found
     notes: list[str] = field(default_factory=list)
 
     @cached_property
     def forward(self) -> Mask:
         """The values that the loss depends on."""
         return self.loss.forward(self.step)
+
+    @cached_property
+    def gradient_sites(self) -> set[CallSite]:
+        """Where the gradients are computed, and the δ terms that lead to them."""
+        tape, matches = self.step.tape, [c.matches for c in self.comparisons if c.matches]
+        gradients = tape.mask(*(m.addresses for some in matches for m in some if not m.is_change))
+        firsts = tape.mask(*(min(some, key=lambda m: m.entry.time).addresses for some in matches))
+        deltas = tape.upstream(firsts & gradients) & self.step.live & ~self.forward
+        return {entry.site for entry in tape.within(gradients | deltas)}
 
     @cached_property
     def whole_forward(self) -> Mask:

@@ -336,7 +336,14 @@ class Repairs:
         is_spread = self.to_undo and any(np.unique(x).size < x.size for x in self.to_undo.inputs)
         if is_spread and any(total in self.backward.broadcast_sums for total in self.entries):
             return self.end.site  # what is missing belongs to a normalisation's formula
-        return supplier(self.backward, self.fault.entry, self.right)
+        return supplier(self.backward, self.fault.entry, self._before_scaling(self.right))
+
+    def _before_scaling(self, given: Entry) -> Entry:
+        """The gradient as the wrong statement gets it, before it multiplies by the rate."""
+        is_own = given.site.statement == self.fault.entry.site.statement
+        source = self.backward.source(given)
+        is_scaled = given.rule is rules.MULTIPLY and self.backward.only_collects(given)
+        return source if is_own and is_scaled and source else given
 
     def misplacing(self) -> CallSite | None:
         """The line that last moved the right gradient, if what multiplies it is right as a set."""

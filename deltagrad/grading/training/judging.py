@@ -83,7 +83,9 @@ class Judgement:
     own: list[Loss] = field(default_factory=list)
     fault: Fault | None = None
     backward: BackwardPass | None = None
-    gradient_sites: set[CallSite] = field(default_factory=set)  # where the gradients were found
+    gradient_sites: set[CallSite] = field(
+        default_factory=set
+    )  # of the gradients, and their δ terms
 
     @property
     def is_decided(self) -> bool:
@@ -194,11 +196,12 @@ class StepJudge:
     def _judge_updates(self, attempt: Attempt) -> Judgement:
         """All the gradients are right, so see what is done with them."""
         step, comparisons = self.step, attempt.comparisons
-        sites = {m.entry.site for c in comparisons for m in c.matches if not m.is_change}
         sloping = [comparison for comparison in comparisons if not comparison.is_flat]
-        descent = Descent(step, attempt.loss, self.own, sloping, sites)
+        descent = Descent(step, attempt.loss, self.own, sloping)
         objection = next(filter(None, (check(descent) for check in UPDATE_CHECKS)), None)
-        judgement = Judgement(Outcome.RIGHT, step, attempt.loss, own=self.own, gradient_sites=sites)
+        judgement = Judgement(
+            Outcome.RIGHT, step, attempt.loss, own=self.own, gradient_sites=descent.gradient_sites
+        )
         judgement.flat, judgement.notes = attempt.flat, descent.notes + frozen.notes(descent)
         return judgement.objecting(objection) if objection else judgement
 

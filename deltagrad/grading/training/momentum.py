@@ -113,7 +113,10 @@ def wrong_power(descent: Descent) -> Objection | None:
         own = tape.mask(*(match.addresses for match in comparison.matches))
         way = tape.within(tape.upstream(tape.mask(parameter.new), cut=own) & tape.downstream(own))
         way.sort(key=lambda entry: entry.time)
-        power = {entry: round(float(np.nanmedian(powers[entry.out])), 1) for entry in way}
+        power = {
+            entry: round(float(np.nanquantile(powers[entry.out], 0.5, method="lower")), 1)
+            for entry in way
+        }
         steps = [entry for entry in way if not entry.reads(step.inputs).any()]
         if not steps or power[steps[-1]] in (0, 1) or np.isnan(last := power[steps[-1]]):
             continue
@@ -135,7 +138,7 @@ def _powers(step: TrainingStep, comparisons: list[Comparison]) -> Floats:
     later = Tape(step.tape.within(step.tape.downstream(gradients) & ~gradients), step.tape.values)
     sizes = np.array([[1], [2]]) * LARGE_GRADIENT
     memory = step.memory[:1] * np.where(gradients, sizes, 1)
-    later.replay(memory, step.frozen, step.tie)
+    later.replay(memory)
     return np.asarray(np.log2(abs(memory[1] / memory[0])))
 
 

@@ -55,16 +55,24 @@ def unequal_scales(descent: Descent) -> Objection | None:
 
 def _differ_by_divisors(step: TrainingStep, parts: list[Scaled]) -> bool:
     """Is all the difference made by divisions in the updates, and none by the batch's size?"""
-    divisors, counts = [], [step.examples] if step.examples else []
+    tape, divisors, counts = step.tape, [], {step.examples}
+    is_divided = step.in_updates & tape.made_by(rules.DIVIDE)
     for comparison, _, _ in parts:
-        entries = [match.entry for match in comparison.matches]
-        counts += [e.operands[0].shape[-1] for e in entries if not e.rule.is_elementwise]
-        own = [e for e in entries if e.site.statement == comparison.parameter.update.statement]
-        found = [step.tape.values[e.inputs[-1][0]] for e in own if e.rule is rules.DIVIDE]
-        divisors.append(np.prod(found))
+        firsts = np.array([match.addresses[0] for match in comparison.matches])
+        divisors.append(tape.values[tape.arguments[1, firsts[is_divided[firsts]]]].prod())
+        sums = [match.entry for match in comparison.matches if not match.entry.rule.is_elementwise]
+        counts |= {entry.operands[0].shape[-1] for entry in sums}
+    # Where a loop adds the examples up their number is not seen, so any missing division counts.
+    is_batch = (
+        np.isin(divisors, [*counts - {1}]).any() if counts - {0, 1} else not _all_divide(step)
+    )
     scales = np.array([part.match.scale for part in parts])
-    counts = [count for count in counts if count > 1]
-    return bool(counts) and not np.isin(divisors, counts).any() and _are_equal(scales * divisors)
+    return not is_batch and _are_equal(scales * divisors)
+
+
+def _all_divide(step: TrainingStep) -> bool:
+    dividing = {e.site.statement for e in step.tape.within(step.tape.made_by(rules.DIVIDE))}
+    return all(parameter.update.statement in dividing for parameter in step.parameters)
 
 
 def _are_equal(numbers: Floats) -> bool:

@@ -115,3 +115,29 @@ def test_the_line(check, text, right, wrong, line):
     assert (verdict := check(text)).ok, verdict
     verdict = check(text.replace(right, wrong))
     assert verdict.mistakes and verdict.line == line, verdict
+
+
+def test_the_errors_of_hidden_units_must_be_cleared_too(check):
+    text = """\
+import math, random
+W, v, back = [[0.31, -0.52], [0.73, 0.14]], [0.45, -0.66], [0.0, 0.0]
+for step in range(60):
+    x = [random.random(), random.random()]
+    h = [math.tanh(row[0] * x[0] + row[1] * x[1]) for row in W]
+    error = v[0] * h[0] + v[1] * h[1] - x[0]
+    for j in range(2):
+        back[j] = 0.0
+        back[j] += error * v[j]
+        v[j] -= 0.1 * error * h[j]
+        for i in range(2):
+            W[j][i] -= 0.1 * back[j] * (1 - h[j] ** 2) * x[i]
+"""
+    assert (verdict := check(text)).ok, verdict
+    verdict = check(text.replace("back[j] = 0.0", "pass"))
+    assert (verdict.mistakes, verdict.line) == (["not-cleared"], 9), verdict
+
+
+def test_a_measure_beside_an_unusual_loss_is_not_taken_for_the_loss(check):
+    text = TWO_PARTS.replace("- t\n", "- t; mse = np.mean(error**2); error = np.tanh(error)\n")
+    assert check(text).undecided
+    assert check(text.replace("mse =", "loss =")).mistakes

@@ -84,3 +84,9 @@ for step in range(1, 60):
 """
     assert (verdict := check(text)).ok and "w, u" in verdict.summary, verdict
     assert check(text.replace("1 - h * h", "1 - h")).line == 6
+
+
+def test_a_divisor_in_the_update_may_be_a_rate_unless_it_is_the_batch_size(check):
+    text = GRADIENTS + "        W[k] -= 0.01 * g / [1, 7][k]\n"
+    assert check(text).undecided
+    assert check(text.replace("[1, 7]", "[1, len(X)]")).mistakes == ["scale"]
