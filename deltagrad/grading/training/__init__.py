@@ -31,7 +31,8 @@ If they are wrong:
     gradients     recognises true gradients among the program's values
     blame         finds the first wrong line
     explanations  says what is wrong there, with the help of
-    factors       which traces a wrong constant factor to its line, and
+    factors       which traces a wrong constant factor to its line,
+    misplacing    which finds the line that moves right numbers to the wrong places, and
     edits         which tries small changes of the line on the tape
 
 `report` puts it all into words and a diagram.

@@ -336,57 +336,9 @@ class Repairs:
         is_spread = self.to_undo and any(np.unique(x).size < x.size for x in self.to_undo.inputs)
         if is_spread and any(total in self.backward.broadcast_sums for total in self.entries):
             return self.end.site  # what is missing belongs to a normalisation's formula
-        return supplier(self.backward, self.fault.entry, self._before_scaling(self.right))
-
-    def _before_scaling(self, given: Entry) -> Entry:
-        """The gradient as the wrong statement gets it, before it multiplies by the rate."""
-        is_own = given.site.statement == self.fault.entry.site.statement
-        source = self.backward.source(given)
-        is_scaled = given.rule is rules.MULTIPLY and self.backward.only_collects(given)
-        return source if is_own and is_scaled and source else given
-
-    def misplacing(self) -> CallSite | None:
-        """The line that last moved the right gradient, if what multiplies it is right as a set."""
-        entry, carries = self.fault.entry, self.backward.carries
-        given = [x for x in entry.inputs if carries[x].any()]
-        if not (self.to_undo and len(given) == 1):
-            return None
-        uses = self.tape.by_site[self.to_undo.site]
-        forward = self.tape.mask(given[0], *(x for use in uses for x in use.inputs))
-        is_product = {entry.rule, self.to_undo.rule} <= {rules.PRODUCT, rules.MULTIPLY}
-        has_operands = is_product and all(forward[x].all() for x in entry.inputs)
-        if not (has_operands or self._has_true_slopes(given[0])):
-            return None
-        before = self.right
-        while before and before.site.statement == entry.site.statement:
-            before = self.backward.source(before)
-        moved = np.concatenate([given[0], before.out if before else given[0]], axis=None)
-        others = np.concatenate(entry.inputs, axis=None)  # which may have been picked later still
-        after = before.time if before else 0
-        site = last_handover(self.backward, entry, np.append(moved, others), after)
-        # In the same function, it must fill a variable that the wrong line reads.
-        if site and site.source.location.function == entry.site.source.location.function:
-            variable = site.source.target.partition("[")[0]
-            return site if variable in entry.site.source.location.text else None
-        return site
-
-    def _has_true_slopes(self, given: Addresses) -> bool:
-        """Does the wrong statement multiply these by slopes of the operation to undo?"""
-        assert self.to_undo
-        memory = self.replay.memory
-        elementwise = [entry for entry in self.tape.entries if entry.rule.is_elementwise]
-        seeds = np.zeros_like(memory)
-        for entry in self.tape.entries:
-            if (entry.site.line, entry.rule) == (self.to_undo.site.line, self.to_undo.rule):
-                seeds[:, entry.out] = 1
-        slopes = Tape(elementwise, self.tape.values).backward(memory, seeds, self.replay.live)
-        known = memory[:, given].all(0)
-        for entry in self.following:
-            if entry.site.statement == self.fault.site.statement and entry.out.shape == given.shape:
-                factors = memory[:, entry.out[known]] / memory[:, given[known]]
-                if np.ptp(factors, 0).any() and np.isin(_keys(factors), _keys(slopes)).all():
-                    return True
-        return False
+        is_own = self.right.site.statement == self.fault.entry.site.statement
+        given = self.backward.unscaled(self.right) if is_own else self.right
+        return supplier(self.backward, self.fault.entry, given)
 
     def skips_an_operation(self) -> bool:
         """Is the gradient passed on, or multiplied by a matrix, where the forward pass did more?"""
@@ -414,11 +366,6 @@ class Repairs:
         )
         edits = (edit for kind in kinds for edit in kind())
         return next(filter(self.proves, edits), None)
-
-
-def _keys(values: Floats) -> Floats:
-    """A number for each value's trials, which only values of one size are likely to share."""
-    return np.asarray((np.sqrt(np.arange(2, len(values) + 2)) @ abs(values)).round(6))
 
 
 def _is_within(site: CallSite, outer: CallSite) -> bool:

@@ -11,6 +11,7 @@ from deltagrad.grading.training.blame import Fault, seen_at
 from deltagrad.grading.training.edits import Repairs
 from deltagrad.grading.training.factors import unequal_terms
 from deltagrad.grading.training.gradients import BackwardPass
+from deltagrad.grading.training.misplacing import misplacing_line
 from deltagrad.recording import rules
 from deltagrad.recording.rules import Floats
 from deltagrad.recording.tape import Entry
@@ -43,18 +44,11 @@ def explained(backward: BackwardPass, fault: Fault) -> Fault:
         blamed = [e for e in (repairs.passing, repairs.right) if e and e.site is named.site]
         if (part := backward.source(fault.entry)) and not backward.is_total(part):
             blamed.append(part)
-        for entry in fault.entry, *(_before_scaling(backward, e) for e in blamed):
+        for entry in fault.entry, *map(backward.unscaled, blamed):
             if factor := _wrong_factor(repairs, entry):
                 words = f"Line {entry.site.line} multiplies by this, and it is not the slope there."
                 return Fault(factor.site, fault.entry, named.right, explanation=words)
     return named
-
-
-def _before_scaling(backward: BackwardPass, entry: Entry) -> Entry:
-    source = backward.source(entry)
-    if source and source.site.statement == entry.site.statement and backward.only_collects(entry):
-        return source
-    return entry
 
 
 def _by_repairs(repairs: Repairs) -> Fault:
@@ -69,9 +63,9 @@ def _by_repairs(repairs: Repairs) -> Fault:
         words = "This is only a part of the gradient. The value is used more than once in the "
         words += "forward pass, and the gradients from all its uses must be added up."
         return replace(fault, mistake="no-sum", explanation=words)
-    if mover := repairs.misplacing():
-        words = f"Line {fault.entry.site.line} is right in itself, but gets right numbers in the "
-        return replace(fault, site=mover, mistake="transposed", explanation=words + "wrong places.")
+    if mover := misplacing_line(repairs):
+        words = f"Line {fault.entry.site.line} gets right gradients, but in the wrong places."
+        return replace(fault, site=mover, mistake="transposed", explanation=words)
     if repairs.passing or repairs.skips_an_operation():
         return replace(fault, site=repairs.supplier())
     return replace(fault, site=repairs.end.site) if fault.site is fault.entry.site else fault

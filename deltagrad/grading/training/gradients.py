@@ -140,7 +140,7 @@ class BackwardPass:
         return sum(bool(backward[entry.out].any()) for entry in self.matched)
 
     def count_layers(self) -> int:
-        """At how many places in the forward pass has the program a δ that is true, and another?"""
+        """For how many places in the forward pass does the program compute a true δ?"""
         deltas = [e for e in self.matched if self.is_total(e) and self.carries[e.out].any()]
         undone = {undo.site for entry in deltas if (undo := self.to_undo(entry))}
         return len(undone)
@@ -238,6 +238,12 @@ class BackwardPass:
         carries = self.carries if carries is None else carries
         given = [x[carries[x]] for x in entry.inputs if carries[x].any()]
         return self.holding(max(int(x.max()) for x in given)) if given else None
+
+    def unscaled(self, entry: Entry) -> Entry:
+        """What this gets its gradient from, if it only scales it; or else the entry itself."""
+        source = self.source(entry)
+        is_scaling = entry.rule in (rules.MULTIPLY, rules.DIVIDE) and self.only_collects(entry)
+        return source if source and is_scaling else entry
 
     def factor_maker(self, entry: Entry) -> Entry | None:
         """What gives the slope that this multiplies a gradient by, if another statement does."""

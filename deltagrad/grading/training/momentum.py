@@ -1,6 +1,6 @@
 """Check what an optimiser keeps from step to step, and what it makes of that.
 
-No optimiser is recognised. Each check is of something that holds for all of them: old gradients
+No optimiser is known by name. Each check is of something that the usual ones share: old gradients
 fade, a parameter's memory is its own, and the step grows with the gradient or ignores its size.
 """
 
@@ -81,9 +81,9 @@ def borrowed_gradient(descent: Descent) -> Objection | None:
 
 
 def never_kept(descent: Descent) -> Objection | None:
-    """A share of the last step must not be a share of zeros, in every step on the tape."""
+    """A momentum, which keeps half or more of the last step, must not always find zeros there."""
     step, updates, whole = descent.step, descent.step.updates, descent.step.updates.tape
-    is_share = updates.is_scalar & ~updates.changing & (whole.values > 0) & (whole.values < 1)
+    is_share = updates.is_scalar & ~updates.changing & (whole.values >= 0.5) & (whole.values < 1)
     is_zero, (a, b) = (whole.values == 0) & ~updates.changing, whole.arguments
     of_zero = whole.made_by(rules.MULTIPLY) & (is_share[a] & is_zero[b] | is_share[b] & is_zero[a])
     of_zero &= (whole.producers[a] < 0) & (whole.producers[b] < 0)
@@ -148,6 +148,7 @@ def wrong_correction(descent: Descent) -> Objection | None:
     a, b = whole.arguments
     is_correction = whole.made_by(rules.SUBTRACT) & whole.made_by(POWER)[b] & (whole.values[a] == 1)
     corrected = whole.made_by(rules.DIVIDE) & is_correction[b] & updates.links[a]
+    is_one_pass = all(p.use.out.max() < step.new.min() for p in step.parameters)
     counts = set()
     for entry in whole.within(corrected & whole.mask(step.origins[step.needed & step.live])):
         average, power = entry.inputs[0][0], b[entry.inputs[1]]
@@ -157,7 +158,11 @@ def wrong_correction(descent: Descent) -> Objection | None:
             reason = f"This corrects for an average that keeps {beta:g} of itself in each step. "
             return Objection("unknown", reason + "This average keeps another share.", entry.site)
         counts |= set(whole.values[b[power]])
-        if len(counts) > 1 and _counts_parameters(whole, entry, len(updates.windows)):
+        if (
+            is_one_pass
+            and len(counts) > 1
+            and _counts_parameters(whole, entry, len(updates.windows))
+        ):
             reason = "The count in this power goes up with each parameter, and not with each step."
             return Objection("unknown", reason, entry.site)
     return None
