@@ -359,7 +359,9 @@ def last_handover(
     general = {h.site.source for h in backward.replay.handovers if backward.forward[h.address]}
     found = [site for site in found if not (site.callers and site.source in general)]
     # One number may be given several names, of which the reader uses one.
-    taken = {x for e in _readers_elsewhere(backward, is_given) for x in e.site.source.operands}
+    others = _readers_elsewhere(backward, is_given)
+    updating = (e for e in others if backward.is_total_for(e, backward.replay.inputs))
+    taken = {name for entry in updating for name in entry.site.source.operands}
     found = [site for site in found if site.source.target not in taken]
     by_name = [site for site in found if site.source.target in reader.site.source.operands]
     return next(iter(by_name + found), None)

@@ -148,7 +148,7 @@ def starts_from(
     tape, memory = backward.tape, backward.replay.memory
     is_all_used = all(step.needed[entry.out].all() for entry in tape.by_site[loss.site])
     is_unmasked = all(memory[:, entry.out].any(0).all() for entry in backward.matched[:4])
-    if not (is_unmasked and (is_all_used or loss.is_own)):
+    if not (is_unmasked and (loss.is_on_same_data(step) if loss.is_own else is_all_used)):
         return False
     if backward.count_layers() > 1:
         return True

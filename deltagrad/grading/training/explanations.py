@@ -65,7 +65,7 @@ def _by_repairs(repairs: Repairs) -> Fault:
         return replace(fault, mistake="no-sum", explanation=words)
     if mover := misplacing_line(repairs):
         words = f"Line {fault.entry.site.line} gets right gradients, but in the wrong places."
-        return replace(fault, site=mover, mistake="transposed", explanation=words)
+        return replace(fault, site=mover, explanation=words)
     if repairs.passing or repairs.skips_an_operation():
         return replace(fault, site=repairs.supplier())
     return replace(fault, site=repairs.end.site) if fault.site is fault.entry.site else fault

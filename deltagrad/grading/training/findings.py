@@ -91,7 +91,8 @@ class Findings(list[Judgement]):
         if not {p.update.source for p in judgement.step.parameters} <= self.update_sources:
             return False
         is_sound = judgement.is_decided and (judgement.knows_loss or not self.knows_loss)
-        needs_memory = judgement.mistake in ("not-cleared", "unknown") and not judgement.backward
+        of_memory = judgement.mistake in ("not-cleared", "optimiser", "unknown")
+        needs_memory = of_memory and not judgement.backward
         return is_sound and (judgement.outcome is Outcome.RIGHT or not needs_memory)
 
     def blame_repeated_index(self, store: SourceSite, differs: bool) -> None:

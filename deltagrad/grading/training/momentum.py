@@ -8,7 +8,7 @@ import numpy as np
 
 from deltagrad.grading.training.descent import Descent, Objection
 from deltagrad.grading.training.matching import Comparison
-from deltagrad.grading.training.step import TrainingStep
+from deltagrad.grading.training.step import Parameter, TrainingStep
 from deltagrad.recording import rules
 from deltagrad.recording.library import POWER
 from deltagrad.recording.rules import Floats
@@ -91,13 +91,14 @@ def never_kept(descent: Descent) -> Objection | None:
         if not step.is_link[comparison.parameter.old].all():
             continue  # these numbers are updated for the first time
         sums = [m for m in comparison.matches if m.entry.rule in (rules.ADD, rules.SUBTRACT)]
-        for term in (x for m in sums for x in whole.arguments[:, step.origins[m.addresses]]):
+        terms = ((m, x) for m in sums for x in whole.arguments[:, step.origins[m.addresses]])
+        for total, term in terms:
             maker = whole.producer(term[0])
             rounds = whole.by_site[maker.site] if maker else []
             if maker and all(of_zero[entry.out].all() for entry in rounds):
                 reason = f"`{maker.site.source.text}` is 0 in every step, so there is no momentum. "
                 reason += "The new value is not stored where this reads it."
-                return Objection("not-stored", reason, maker.site, [comparison.parameter])
+                return Objection("not-stored", reason, maker.site, _through(step, total.entry.site))
     return None
 
 
@@ -126,7 +127,7 @@ def wrong_power(descent: Descent) -> Objection | None:
             return Objection(None, f"its step goes as the gradient to the power {last:g}", site)
         reason = f"The step goes as the gradient to the power {last:g}. It should grow in "
         reason += "proportion, or stay the same size. Is a square root missing?"
-        return Objection("scale", reason, site, [parameter])
+        return Objection("optimiser", reason, site, _through(step, site))
     return None
 
 
@@ -156,7 +157,8 @@ def wrong_correction(descent: Descent) -> Objection | None:
         shares = {x for maker in makers if maker for x in updates.constant_factors(maker.site)}
         if shares and not np.isclose([*shares], [[beta], [1 - beta]]).any():
             reason = f"This corrects for an average that keeps {beta:g} of itself in each step. "
-            return Objection("unknown", reason + "This average keeps another share.", entry.site)
+            reason += "This average keeps another share."
+            return Objection("optimiser", reason, entry.site, _through(step, entry.site))
         counts |= set(whole.values[b[power]])
         if (
             is_one_pass
@@ -164,8 +166,15 @@ def wrong_correction(descent: Descent) -> Objection | None:
             and _counts_parameters(whole, entry, len(updates.windows))
         ):
             reason = "The count in this power goes up with each parameter, and not with each step."
-            return Objection("unknown", reason, entry.site)
+            return Objection("optimiser", reason, entry.site, _through(step, entry.site))
     return None
+
+
+def _through(step: TrainingStep, site: CallSite) -> list[Parameter]:
+    """The parameters whose updates pass through this place in the source."""
+    results = (entry.out for entry in step.tape.entries if entry.site.source is site.source)
+    fed = step.tape.downstream(step.tape.mask(*results))
+    return [parameter for parameter in step.parameters if fed[parameter.new].any()]
 
 
 def _counts_parameters(whole: Tape, entry: Entry, steps: int) -> bool:

@@ -24,6 +24,7 @@ HINTS = {
     "not-updated": "How many layers are there, and how many rounds does this loop make?",
     "assigned": "What is left of the parameter's old value after this line?",
     "not-cleared": "What does this variable hold when the next step begins?",
+    "optimiser": "Compare this line with your optimiser's formulas, term by term.",
     "order": "Which gradient does each round of this loop need from another round?",
     "truncated": "Print the array's dtype. Where was the array made, and like which other?",
     "scale": "Which constant factors does the forward pass have on the way? Are they all here?",

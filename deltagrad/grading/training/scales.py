@@ -193,14 +193,15 @@ class OddScale:
         if not common:
             return None
         _, factors = backward.gradient_for(common[-1])
+        if way:
+            return origin(backward, [common[-1], *way], factors, self.ratio)
         # One of its own values may be the gradient from after a constant factor, too.
-        for entry in (
-            entry for entry in deltas if entry not in common and not way and self.ratio > 0
-        ):
+        for entry in deltas:
             both = backward.factors(entry)
-            if all(are_among(both, x).any() for x in (factors, self.ratio * factors)):
+            is_both = all(are_among(both, x).any() for x in (factors, self.ratio * factors))
+            if is_both and entry not in common and self.ratio > 0:
                 return Origin(entry.site, True)
-        return origin(backward, [common[-1], *way], factors, self.ratio) if way else None
+        return None
 
     def in_own_statements(self) -> CallSite:
         """The first of the parameter's own statements whose factor the usual one has nowhere."""

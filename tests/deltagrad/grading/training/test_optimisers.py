@@ -41,7 +41,8 @@ MOMENTUM = """\
 def test_slips_in_adam(check, right, wrong, line, words):
     assert (verdict := check(GRADIENTS + ADAM)).ok, verdict
     verdict = check(GRADIENTS + ADAM.replace(right, wrong))
-    assert verdict.line == line and words in str(verdict), verdict
+    assert (verdict.mistakes, verdict.line) == (["optimiser"], line), verdict
+    assert words in str(verdict) and "Wrong: W[0], W[1]." in str(verdict), verdict
 
 
 def test_each_parameter_may_count_its_own_steps(check):
