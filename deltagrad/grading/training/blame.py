@@ -359,12 +359,17 @@ def last_handover(
     general = {h.site.source for h in backward.replay.handovers if backward.forward[h.address]}
     found = [site for site in found if not (site.callers and site.source in general)]
     # One number may be given several names, of which the reader uses one.
-    others = _readers_elsewhere(backward, is_given)
-    updating = (e for e in others if backward.is_total_for(e, backward.replay.inputs))
-    taken = {name for entry in updating for name in entry.site.source.operands}
+    taken = _names_in_other_updates(backward, is_given)
     found = [site for site in found if site.source.target not in taken]
     by_name = [site for site in found if site.source.target in reader.site.source.operands]
     return next(iter(by_name + found), None)
+
+
+def _names_in_other_updates(backward: BackwardPass, values: Mask) -> set[str]:
+    """The names under which these values go into the right parameters' gradients."""
+    readers = _readers_elsewhere(backward, values)
+    updating = (e for e in readers if backward.is_total_for(e, backward.replay.inputs))
+    return {name for entry in updating for name in entry.site.source.operands}
 
 
 def line_of(backward: BackwardPass, site: CallSite) -> Location:
