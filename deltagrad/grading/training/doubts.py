@@ -8,7 +8,7 @@ import numpy as np
 from deltagrad.grading.training.blame import Fault
 from deltagrad.grading.training.descent import Objection
 from deltagrad.grading.training.gradients import BackwardPass
-from deltagrad.grading.training.losses import Loss, own_losses, usual_losses
+from deltagrad.grading.training.losses import Loss, usual_losses
 from deltagrad.grading.training.step import TrainingStep
 from deltagrad.recording import rules
 from deltagrad.recording.tape import CallSite, Entry, Mask
@@ -139,7 +139,7 @@ def is_surely_the_loss(step: TrainingStep, loss: Loss) -> bool:
 
 
 def starts_from(
-    step: TrainingStep, loss: Loss, backward: BackwardPass, fault: Fault | None
+    step: TrainingStep, loss: Loss, backward: BackwardPass, fault: Fault | None, own: list[Loss]
 ) -> bool:
     """Does the backward pass begin with this loss's gradient, in a way that no other loss would?
 
@@ -152,7 +152,7 @@ def starts_from(
         return False
     if backward.count_layers() > 1:
         return True
-    if not (fault and any(own.is_single for own in own_losses(step))):
+    if not (fault and any(figure.is_single for figure in own)):
         return False
     targets = (usual.targets for usual in usual_losses(step) if usual.targets is not None)
     from_targets = tape.downstream(tape.mask(*targets))

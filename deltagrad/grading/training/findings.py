@@ -105,8 +105,7 @@ class Findings(list[Judgement]):
             step, tape = judgement.step, judgement.step.tape
             sums = tape.within(step.live & tape.made_by(ADD, SUBTRACT))
             sums = [entry for entry in sums if entry.site.source.shares_statement(store)]
-            fed = tape.downstream(tape.mask(*(entry.out for entry in sums)))
-            wrong = [p for p in step.parameters if fed[p.new].any()]
+            wrong = step.fed_by(sums)
             if not wrong or judgement.outcome is Outcome.NOTHING:
                 continue
             is_repeated_here = not all(step.needed[entry.out].all() for entry in sums)

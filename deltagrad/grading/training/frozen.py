@@ -100,8 +100,9 @@ def unused_gradient(descent: Descent) -> Objection | None:
         later = tape.within(tape.downstream(tape.mask(entry.out)))
         is_passed_back = any(other.reads(is_weight).any() for other in later)
         factors = sum(from_delta[x].any() for x in entry.inputs)
-        is_repeated = np.isin(step.memory[0, entry.out], step.memory[0, is_used]).all()
-        if entry.out[0].size in sizes and factors == 1 and not (is_passed_back or is_repeated):
+        if entry.out[0].size in sizes and factors == 1 and not is_passed_back:
+            if np.isin(step.memory[0, entry.out], step.memory[0, is_used]).all():
+                continue  # it is computed twice, and the other copy is used
             if loop := _loop_without_last_layer(step, entry):
                 reason = f"This loop leaves out the last layer. Line {entry.site.line} computes "
                 return Objection("not-updated", reason + "its gradient, which is never used.", loop)

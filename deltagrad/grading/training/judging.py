@@ -239,7 +239,7 @@ class StepJudge:
             or any(doubts.is_surely_the_loss(self.step, a.loss) for a in attempts)
             or any(p.use.rule not in (rules.ADD, rules.SUBTRACT) for p in nearest.right)
             or (fault is not None and fault.mistake not in ("unknown", "sign"))
-            or doubts.starts_from(self.step, nearest.loss, backward, fault)
+            or doubts.starts_from(self.step, nearest.loss, backward, fault, self.own)
             or is_wrong_for_any_loss(self.step)
         )
 

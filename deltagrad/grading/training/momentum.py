@@ -42,9 +42,7 @@ def uncleared(step: TrainingStep, gradient_sites: set[CallSite]) -> Objection | 
     reason = "This adds to the gradient of the step before, which is never cleared."
     if abs((share := shares[lasting[0]]) - 1) > 1e-9:
         reason = f"This keeps {share:.3g} times the last step. A momentum is from 0 to 1."
-    fed = step.tape.downstream(step.tape.mask(*(entry.out for entry in lasting)))
-    wrong = [p for p in step.parameters if fed[p.new].any()]
-    return Objection("not-cleared", reason, lasting[0].site, wrong)
+    return Objection("not-cleared", reason, lasting[0].site, step.fed_by(lasting))
 
 
 def borrowed_memory(descent: Descent) -> Objection | None:
@@ -172,9 +170,7 @@ def wrong_correction(descent: Descent) -> Objection | None:
 
 def _through(step: TrainingStep, site: CallSite) -> list[Parameter]:
     """The parameters whose updates pass through this place in the source."""
-    results = (entry.out for entry in step.tape.entries if entry.site.source is site.source)
-    fed = step.tape.downstream(step.tape.mask(*results))
-    return [parameter for parameter in step.parameters if fed[parameter.new].any()]
+    return step.fed_by([entry for entry in step.tape.entries if entry.site.source is site.source])
 
 
 def _counts_parameters(whole: Tape, entry: Entry, steps: int) -> bool:

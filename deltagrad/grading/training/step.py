@@ -98,6 +98,11 @@ class TrainingStep(Replay):
         is_new = self.tape.mask(new)
         return self.tape.mask(*(p.old for p in self.parameters if is_new[p.new].any()))
 
+    def fed_by(self, entries: list[Entry]) -> list[Parameter]:
+        """The parameters whose new values depend on these entries' results."""
+        fed = self.tape.downstream(self.tape.mask(*(entry.out for entry in entries)))
+        return [parameter for parameter in self.parameters if fed[parameter.new].any()]
+
     def carried_over(self, mask: Mask) -> Mask:
         """A mask of the whole tape, as one of this step's."""
         found = self.tape.mask(self.moved[: len(mask)][mask])
